@@ -1,0 +1,13 @@
+"""Failures that a user can act on. Programs print these as one line, without a traceback."""
+
+
+class MirrorPerceptionError(Exception):
+    """Base of every expected failure."""
+
+
+class InputError(MirrorPerceptionError):
+    """A frame, file or setting cannot be used."""
+
+
+class ModelError(MirrorPerceptionError):
+    """A model cannot be found, prepared or run."""

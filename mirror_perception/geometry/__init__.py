@@ -1,0 +1,1 @@
+"""Cameras, planes and depth correction, in metres. NumPy and OpenCV only."""

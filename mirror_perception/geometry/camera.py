@@ -1,0 +1,98 @@
+"""Intrinsics of a camera, and the ray through each pixel."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.errors import InputError
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+_COEFFICIENT_COUNTS = {
+    "plumb_bob": (4, 5, 8, 12, 14),
+    "rational_polynomial": (4, 5, 8, 12, 14),
+    "equidistant": (4,),
+}
+
+
+def size_of(image: Array) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def same_aspect(first: Size, second: Size) -> bool:
+    """Whether one size is a scaled copy of the other, allowing for rounding."""
+    return math.isclose(first[0] * second[1], first[1] * second[0], rel_tol=0.01)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole camera with lens distortion. The optical frame has x right, y down, z ahead."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    distortion_model: str = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, (self.fx, self.fy, self.cx, self.cy, *self.distortion))):
+            raise InputError("the calibration holds a number that is not finite")
+        if min(self.width, self.height, self.fx, self.fy) <= 0:
+            raise InputError(
+                f"the camera is not calibrated: size {self.width}x{self.height}, "
+                f"focal lengths {self.fx:g} and {self.fy:g}"
+            )
+        counts = _COEFFICIENT_COUNTS.get(self.distortion_model, ())
+        if any(self.distortion) and len(self.distortion) not in counts:
+            raise InputError(
+                f"distortion model {self.distortion_model!r} with {len(self.distortion)} "
+                f"coefficients is not supported; known models: {', '.join(_COEFFICIENT_COUNTS)}"
+            )
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
+
+    def scaled_to(self, size: Size) -> "Camera":
+        """The same view at another resolution."""
+        if size == self.size:
+            return self
+        if not same_aspect(size, self.size):
+            raise InputError(
+                f"the calibration is for {self.width}x{self.height} but the image is "
+                f"{size[0]}x{size[1]}, which has another aspect ratio"
+            )
+        sx, sy = size[0] / self.width, size[1] / self.height
+        return replace(
+            self,
+            width=size[0],
+            height=size[1],
+            fx=self.fx * sx,
+            fy=self.fy * sy,
+            cx=(self.cx + 0.5) * sx - 0.5,
+            cy=(self.cy + 0.5) * sy - 0.5,
+        )
+
+    def rays(self, rows: Array, columns: Array) -> Array:
+        """(N, 3) rays with z = 1 through N pixels, so that a ray times its depth is a point."""
+        rays = np.ones((len(rows), 3))
+        if len(rows) and any(self.distortion):
+            pixels = np.stack([columns, rows], axis=1).astype(np.float64)[:, None]
+            lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
+            undistorted = lens.undistortPoints(pixels, self.matrix, np.array(self.distortion))
+            rays[:, :2] = undistorted.reshape(-1, 2)
+        else:
+            rays[:, 0] = (columns - self.cx) / self.fx
+            rays[:, 1] = (rows - self.cy) / self.fy
+        return rays

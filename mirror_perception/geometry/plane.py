@@ -1,0 +1,28 @@
+"""A plane in a camera's optical frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mirror_perception.arrays import Array
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The points p with `normal . p + distance = 0`. The unit normal faces the camera."""
+
+    normal: tuple[float, float, float]
+    distance: float
+    """Metres from the camera; positive."""
+
+    @classmethod
+    def from_inverse_depth(cls, coefficients: Array) -> "Plane":
+        """The plane on which `1 / depth = coefficients . ray`."""
+        distance = 1 / float(np.linalg.norm(coefficients))
+        x, y, z = (-float(value) * distance for value in coefficients)
+        return cls((x, y, z), distance)
+
+    def depth_along(self, rays: Array) -> Array:
+        """(N,) depth in metres at which each of (N, 3) rays meets the plane; NaN if it misses."""
+        approach = -(rays @ np.array(self.normal))
+        return self.distance / np.where(approach > 1e-9, approach, np.nan)

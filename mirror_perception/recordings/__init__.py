@@ -1,0 +1,1 @@
+"""Frame folders: reading them, and writing what the pipeline made of them."""
