@@ -1,4 +1,4 @@
-"""Folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all."""
 
 import tempfile
 from collections.abc import Iterator
@@ -24,3 +24,12 @@ def new_folder(folder: Path) -> Iterator[Path]:
         staging.mkdir()
         yield staging
         staging.replace(folder)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        yield Path(scratch) / path.name
+        (Path(scratch) / path.name).replace(path)

@@ -1,0 +1,57 @@
+"""What each command does. A docstring is the command's help."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mirror_perception import DEMO_CLIP
+from mirror_perception.cli.program import settings_from
+from mirror_perception.ros import require_ros
+from mirror_perception.settings import Settings
+
+if TYPE_CHECKING:
+    from mirror_perception.recordings.results import Summary
+
+
+def run(options: Namespace) -> int:
+    """Process a frame folder, with no ROS needed."""
+    return _finish(_process(options.input, options.out, settings_from(options), options.masks))
+
+
+def demo(options: Namespace) -> int:
+    """Run the default model on a short rendered clip, and write a report."""
+    if not options.ros:
+        return _finish(_process(DEMO_CLIP, options.out, Settings()))
+    require_ros()
+    from mirror_perception.ros.demo import through_node
+
+    return _finish(through_node(DEMO_CLIP, options.out))
+
+
+def node(options: Namespace) -> None:
+    """Start the ROS 2 node."""
+    require_ros()
+    from mirror_perception.ros.node import serve
+
+    serve(options.ros_arguments)
+
+
+def play(options: Namespace) -> int:
+    """Publish a frame folder as a camera would."""
+    require_ros()
+    from mirror_perception.ros import player, recorder
+
+    if options.record:
+        return _finish(recorder.record_node(options.input, options.record, options.ros_arguments))
+    return int(player.play(options.input, options.rate, options.loop, options.ros_arguments) > 0)
+
+
+def _process(source: Path, out: Path, settings: Settings, masks: Path | None = None) -> "Summary":
+    from mirror_perception.recordings.offline import process_folder
+
+    return process_folder(source, out, settings, masks)
+
+
+def _finish(summary: "Summary") -> int:
+    print(summary)
+    return int(summary.dropped > 0)

@@ -1,0 +1,59 @@
+"""The commands and their options."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from mirror_perception import __version__
+from mirror_perception.cli import commands
+from mirror_perception.cli.program import add_command, add_settings, execute, within
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    split = words.index("--ros-args") if "--ros-args" in words else len(words)
+    parser = build_parser()
+    options = parser.parse_args(words[:split])
+    options.ros_arguments = words[split:]
+    if options.ros_arguments and options.command not in (commands.node, commands.play):
+        parser.error("only node and play take --ros-args")
+    return execute(parser.prog, options)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "mirror-perception", description="Finds mirrors in RGB-D frames and makes them solid."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = add_command(subparsers, commands.run)
+    run.add_argument("input", type=Path, help="a folder with image/, depth/ and camera.yaml")
+    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
+    run.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
+    add_settings(run)
+
+    demo = add_command(subparsers, commands.demo)
+    demo.add_argument(
+        "--out", type=Path, default=Path("mirror-demo"), metavar="DIR", help="default: %(default)s"
+    )
+    demo.add_argument("--ros", action="store_true", help="send the clip through the node, over DDS")
+
+    add_command(subparsers, commands.node).epilog = "Set parameters with --ros-args -p NAME:=VALUE."
+
+    play = add_command(subparsers, commands.play)
+    play.add_argument("input", type=Path, help="a folder with image/, depth/ and camera.yaml")
+    play.add_argument(
+        "--rate", type=within(0.01, 1000.0), default=5.0, help="frames a second; default: 5"
+    )
+    mode = play.add_mutually_exclusive_group()
+    mode.add_argument("--loop", action="store_true", help="start again at the end")
+    mode.add_argument(
+        "--record",
+        type=Path,
+        metavar="DIR",
+        help="wait for the node's answer to each frame, and write the answers as run would",
+    )
+    play.epilog = "Remap topics with --ros-args -r FROM:=TO."
+    return parser

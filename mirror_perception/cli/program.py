@@ -1,0 +1,62 @@
+"""What both programs share: logging, settings as options, and errors as one line."""
+
+import logging
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mirror_perception.errors import MirrorPerceptionError
+from mirror_perception.settings import Settings
+
+_Number = TypeVar("_Number", int, float)
+
+
+def execute(program: str, options: Namespace) -> int:
+    """Runs `options.command` and returns the exit status."""
+    logging.basicConfig(format="%(message)s")
+    for package in ("mirror_perception", "mirror_training"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        return int(options.command(options) or 0)
+    except (MirrorPerceptionError, OSError) as error:
+        print(f"{program}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def add_command(subparsers: Any, function: Callable[[Namespace], int | None]) -> ArgumentParser:
+    """A command that is named and described by the function that runs it."""
+    text = function.__doc__
+    parser: ArgumentParser = subparsers.add_parser(function.__name__, help=text, description=text)
+    parser.set_defaults(command=function)
+    return parser
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("settings")
+    for setting in Settings.declared():
+        group.add_argument(
+            "--" + setting.name.replace("_", "-"),
+            type=type(setting.default),
+            default=setting.default,
+            choices=setting.choices or None,
+            help=setting.description + (" Default: %(default)s." if setting.default else ""),
+        )
+
+
+def settings_from(options: Namespace) -> Settings:
+    return Settings(**{s.name: getattr(options, s.name) for s in Settings.declared()})
+
+
+def within(low: _Number, high: _Number) -> Callable[[str], _Number]:
+    """An option type for numbers from `low` to `high`."""
+
+    def number(text: str) -> _Number:
+        value = type(low)(text)
+        if not low <= value <= high:
+            raise ArgumentTypeError(f"must be from {low} to {high}, not {text}")
+        return value
+
+    return number

@@ -1,0 +1,30 @@
+"""Runs the pipeline over a frame folder."""
+
+from pathlib import Path
+
+from mirror_perception.frame import Frame
+from mirror_perception.pipeline import Pipeline
+from mirror_perception.recordings.destination import check_destination
+from mirror_perception.recordings.folder import FrameFolder, Layer
+from mirror_perception.recordings.images import read_mask
+from mirror_perception.recordings.results import Summary, record
+from mirror_perception.result import Result
+from mirror_perception.settings import Settings
+
+
+def process_folder(
+    source: Path, out: Path, settings: Settings, masks: Path | None = None
+) -> Summary:
+    """`masks` is a folder of mirror masks that stand in for the network's."""
+    folder = FrameFolder(source, settings.depth_scale)
+    given, others = (Layer(masks), [masks]) if masks else (None, [])
+    # Before the model is prepared, which can take a while.
+    check_destination(out, [source, *others])
+    pipeline = Pipeline(settings, find_mirrors=given is None)
+
+    def process(name: str, frame: Frame) -> Result:
+        return pipeline.process(frame, mask=read_mask(given[name]) if given else None)
+
+    parts = ["Masks were given."] if given else []
+    parts += [f"{output.title()} model: {use}." for output, use in pipeline.segmenter.uses.items()]
+    return record(folder, process, out, " ".join(parts), others)

@@ -1,0 +1,22 @@
+"""What comes out of the pipeline."""
+
+from dataclasses import dataclass
+
+from mirror_perception.arrays import Array
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.geometry.mirror import Mirror
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Images are (H, W), at the frame's size."""
+
+    mask: Array
+    """bool: the pixels of the mirrors. Depth outside it is the input's."""
+    mirrors: list[Mirror]
+    depth: Depth | None
+    """Corrected, in the input's type and unit."""
+    materials: Array | None = None
+    """uint8 material indices."""
+    probability: Array | None = None
+    """float32: the mirror model's own opinion."""

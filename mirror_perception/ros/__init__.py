@@ -1,0 +1,18 @@
+"""The only code that imports rclpy."""
+
+from importlib.util import find_spec
+
+from mirror_perception.errors import MirrorPerceptionError
+
+
+def require_ros() -> None:
+    if find_spec("rclpy") is None:
+        raise MirrorPerceptionError(
+            "this command needs ROS 2, and rclpy cannot be imported. Run `make setup` in a clone "
+            "of the project, with ROS 2 sourced if the machine has it, and use .venv/bin"
+        )
+    if find_spec("mirror_perception.msg") is None:
+        raise MirrorPerceptionError(
+            "the mirror_perception messages are not built, or their workspace is not sourced. "
+            "Run `make setup` or `colcon build`, then `source install/setup.bash`"
+        )

@@ -1,0 +1,33 @@
+"""Sends the demo clip through the real node, in a process of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from mirror_perception.errors import MirrorPerceptionError
+from mirror_perception.recordings.results import Summary
+from mirror_perception.ros.recorder import record_node
+
+
+def private_domain() -> dict[str, str]:
+    """Environment variables that keep ROS traffic on this machine, and off a robot's domain."""
+    taken = os.environ.get("ROS_DOMAIN_ID")
+    domain = next(d for d in (60 + os.getpid() % 40, 59) if str(d) != taken)
+    variables = {"ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    return variables | ({"ROS_LOCALHOST_ONLY": "1"} if os.getenv("ROS_DISTRO") == "humble" else {})
+
+
+def through_node(clip: Path, out: Path) -> Summary:
+    os.environ.update(private_domain())
+    arguments = ["--ros-args", "-r", f"__ns:=/mirror_demo_{os.getpid()}"]
+    with subprocess.Popen([sys.executable, "-m", "mirror_perception", "node", *arguments]) as node:
+
+        def check() -> None:
+            if node.poll() is not None:
+                raise MirrorPerceptionError("the node stopped; its message is above")
+
+        try:
+            return record_node(clip, out, arguments, check)
+        finally:
+            node.terminate()

@@ -1,0 +1,86 @@
+"""Pairs each depth image with the colour image nearest in time. Times are in seconds."""
+
+from collections import deque
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+_Message = TypeVar("_Message")
+
+_QUEUE = 16
+_PATIENCE = 0.1
+"""How long colour must be silent before a nearer image is no longer expected."""
+
+
+@dataclass(frozen=True)
+class Stamped(Generic[_Message]):
+    message: _Message
+    stamp: float
+    arrival: float
+
+
+class Pairer(Generic[_Message]):
+    def __init__(self, tolerance: float) -> None:
+        self._tolerance = tolerance
+        self._colors: deque[Stamped[_Message]] = deque(maxlen=_QUEUE)
+        self._depths: deque[Stamped[_Message]] = deque()
+        self.skipped = 0
+        """Depth images passed over for a newer pair."""
+        self.unpaired = 0
+        """Depth images for which no colour came."""
+
+    def add_color(self, message: _Message, stamp: float, now: float) -> None:
+        color = Stamped(message, stamp or now, now)
+        # Time runs backward when a bag loops.
+        if self._colors and color.stamp < self._colors[-1].stamp:
+            self._colors.clear()
+        self._colors.append(color)
+
+    def add_depth(self, message: _Message, stamp: float, now: float) -> None:
+        depth = Stamped(message, stamp or now, now)
+        jumped = self._depths and depth.stamp < self._depths[-1].stamp
+        self._discard(len(self._depths) if jumped else len(self._depths) + 1 - _QUEUE)
+        self._depths.append(depth)
+
+    def take(self, now: float) -> tuple[Stamped[_Message], Stamped[_Message]] | None:
+        """The newest colour and depth that belong together. Older depth is forgotten."""
+        for position in reversed(range(len(self._depths))):
+            depth = self._depths[position]
+            color = self._nearest(depth)
+            if color is not None and self._is_final(color, depth, now):
+                self._discard(position)
+                return color, self._depths.popleft()
+        return None
+
+    @property
+    def has_pair(self) -> bool:
+        return any(self._nearest(depth) for depth in self._depths)
+
+    @property
+    def offset(self) -> float | None:
+        """How far colour's stamps are ahead of depth's, for images that arrive together."""
+        if not self._colors or not self._depths:
+            return None
+        color, depth = self._colors[-1], self._depths[-1]
+        return (color.stamp - color.arrival) - (depth.stamp - depth.arrival)
+
+    def _nearest(self, depth: Stamped[_Message]) -> Stamped[_Message] | None:
+        near = [c for c in reversed(self._colors) if abs(c.stamp - depth.stamp) <= self._tolerance]
+        return min(near, key=lambda color: abs(color.stamp - depth.stamp), default=None)
+
+    def _is_final(self, color: Stamped[_Message], depth: Stamped[_Message], now: float) -> bool:
+        """Whether no colour image that is still on its way could be nearer."""
+        newest = self._colors[-1]
+        period = min((b.stamp - a.stamp for a, b in pairwise(self._colors)), default=0.0)
+        return (
+            newest.stamp >= depth.stamp
+            or depth.stamp - color.stamp <= period / 2
+            or now - max(newest.arrival, depth.arrival) > _PATIENCE
+        )
+
+    def _discard(self, count: int) -> None:
+        for _ in range(count):
+            if self._nearest(self._depths.popleft()) is None:
+                self.unpaired += 1
+            else:
+                self.skipped += 1

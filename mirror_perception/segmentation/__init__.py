@@ -1,0 +1,1 @@
+"""Model folders, and running them on frames to get mirror probabilities and material labels."""

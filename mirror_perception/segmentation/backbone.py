@@ -1,0 +1,37 @@
+"""Gets the backbone's weights, from the model hub or from a folder that the user gives."""
+
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
+
+from mirror_perception.arrays import Array
+from mirror_perception.errors import ModelError
+from mirror_perception.segmentation.manifest import Backbone, verified
+
+DINOV2_SMALL = Backbone(
+    name="facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    layers=(9, 12),
+)
+_FILE_NAME = "model.safetensors"
+
+
+def load_weights(backbone: Backbone, folder: Path | None = None) -> dict[str, Array]:
+    if folder is None:
+        path, remedy = _download(backbone), "delete it, and it will be downloaded again"
+    else:
+        path, remedy = folder / _FILE_NAME, f"put {_FILE_NAME} of {backbone.name} there"
+    return load_file(verified(path, backbone.sha256, remedy))
+
+
+def _download(backbone: Backbone) -> Path:
+    try:
+        return Path(hf_hub_download(backbone.name, _FILE_NAME, revision=backbone.revision))
+    # The hub's client lets the errors of whichever HTTP library it uses through.
+    except Exception as error:
+        raise ModelError(
+            f"{backbone.name} could not be downloaded ({error}). Connect to the internet once, or "
+            f"copy its {_FILE_NAME} into a folder and name that folder as `backbone_folder`"
+        ) from error

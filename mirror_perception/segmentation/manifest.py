@@ -1,0 +1,104 @@
+"""`manifest.json`: what a model folder holds, where it came from, and on what terms."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from mirror_perception.errors import ModelError
+from mirror_perception.materials import INDEX_OF
+
+FORMAT = 1
+FILE_NAME = "manifest.json"
+
+Precision = Literal["fp32", "int8"]
+_Side = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+_PlainName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
+
+
+class Input(msgspec.Struct, frozen=True):
+    """`image` is (1, height, width, 3) uint8 RGB. `depth` is (1, height, width) float32 metres,
+    with 0 for no reading."""
+
+    width: _Side
+    height: _Side
+
+
+class Graph(msgspec.Struct, frozen=True):
+    file: _PlainName
+    sha256: str
+
+
+class Backbone(msgspec.Struct, frozen=True):
+    """DINOv2 weights on the model hub, and the layers (counted from 1) that the heads read."""
+
+    name: str
+    revision: str
+    sha256: str
+    layers: tuple[int, ...]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: _PlainName
+    inputs: dict[Literal["image", "depth"], Input]
+    outputs: tuple[Literal["mirror", "materials"], ...]
+    """`mirror` is (1, h, w) probabilities. `materials` is (1, h, w) DMS-46 indices or 255."""
+    classes: tuple[str, ...] = ()
+    graphs: dict[Precision, Graph]
+    cpu_precision: Precision = "fp32"
+    """The graph that a CPU runs by default."""
+    backbone: Backbone | None = None
+    """Set when the folder holds only heads, which are joined to this backbone on first use."""
+    origin: str
+    terms: str
+
+    def __post_init__(self) -> None:
+        if "image" not in self.inputs or not self.graphs:
+            raise ValueError("a model needs an `image` input and a graph")
+        if unknown := sorted(set(self.classes) - set(INDEX_OF)):
+            raise ValueError(f"unknown classes: {', '.join(unknown)}")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / FILE_NAME
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version != FORMAT:
+            raise ModelError(
+                f"{path} has format {version} but this release reads format {FORMAT}; "
+                "upgrade mirror_perception"
+            )
+        return msgspec.json.decode(text, type=Manifest)
+    except OSError as error:
+        raise ModelError(f"{folder} is not a model folder: {path}: {error.strerror}") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ModelError(f"{path} is not a usable manifest: {error}") from error
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / FILE_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def describe_graph(path: Path) -> Graph:
+    return Graph(path.name, sha256(path))
+
+
+def verified(path: Path, checksum: str, remedy: str) -> Path:
+    """`path`, if it holds what the checksum says. Otherwise the error ends with `remedy`."""
+    try:
+        if sha256(path) == checksum:
+            return path
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read ({error.strerror}); {remedy}") from error
+    raise ModelError(f"{path} is cut off, damaged or from another model; {remedy}")
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

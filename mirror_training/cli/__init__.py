@@ -1,0 +1,1 @@
+"""The `mirror-training` program. Commands import what they need only when they run."""

@@ -1,0 +1,1 @@
+"""Labelled data on disk, and the samples that training draws from it."""

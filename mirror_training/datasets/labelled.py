@@ -1,0 +1,108 @@
+"""Reads labelled folders of each layout into one kind of example."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.errors import InputError
+from mirror_perception.geometry.camera import same_aspect, size_of
+from mirror_perception.materials import MATERIALS, UNKNOWN
+from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
+from mirror_perception.recordings.images import read_color, read_labels, read_mask
+from mirror_training.datasets.weak_labels import materials_from_objects
+
+_log = logging.getLogger(__name__)
+_INDEX_OF_TAXONOMY_ID = np.full(256, UNKNOWN, np.uint8)
+_INDEX_OF_TAXONOMY_ID[[m.taxonomy_id for m in MATERIALS]] = [m.index for m in MATERIALS]
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A picture and whatever is known about it. Layers may differ in size, but not in view."""
+
+    color: Array
+    depth: Array | None = None
+    """Metres, NaN for no reading."""
+    mask: Array | None = None
+    objects: Array | None = None
+    """NYU's 40 classes, from 1."""
+    materials: Array | None = None
+    """Material indices, codes from `weak_labels`, or 255."""
+
+    def __post_init__(self) -> None:
+        for labels in (self.mask, self.objects, self.materials):
+            if labels is not None and not same_aspect(size_of(labels), size_of(self.color)):
+                raise InputError(f"labels are {size_of(labels)}, the picture {size_of(self.color)}")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One labelled folder."""
+
+    path: Path
+    names: list[str]
+    load: Callable[[str], Example]
+    rendered: bool = False
+
+    @property
+    def description(self) -> str:
+        """For a model's manifest, which should not give the training machine's paths away."""
+        folder = self.path.resolve()
+        name = f"{folder.parent.name}/train" if folder.name == "train" else folder.name
+        return f"{name} ({len(self.names)} {'rendered views' if self.rendered else 'pictures'})"
+
+    def read(self, name: str) -> Example:
+        try:
+            return self.load(name)
+        except InputError as error:
+            raise InputError(f"{self.path}, frame {name}: {error}") from error
+
+
+def open_source(path: Path, split: str = "train") -> Source:
+    """A frame folder with `mask/`, or one split of a folder in the DMS layout."""
+    if (path / "labels" / split).is_dir():
+        return _material_photos(path, split)
+    if (path / "image").is_dir() and (path / "mask").is_dir():
+        folder = FrameFolder(path)
+        layers = Layer(path / "mask"), folder.layer("objects"), folder.layer("labels")
+        rendered = (path / "planes.jsonl").exists()
+        return Source(path, folder.names, partial(_frame, folder, *layers), rendered)
+    raise InputError(
+        f"{path} is not labelled data: it needs image/ with mask/, "
+        f"or images/{split}/ with labels/{split}/"
+    )
+
+
+def _frame(
+    folder: FrameFolder, masks: Layer, objects: Layer | None, labels: Layer | None, name: str
+) -> Example:
+    frame = folder.read(name)
+    things = read_labels(objects[name]) if objects else None
+    implied = None if things is None else materials_from_objects(things)
+    return Example(
+        frame.color,
+        None if frame.depth is None else frame.depth.metres,
+        read_mask(masks[name]),
+        things,
+        read_labels(labels[name]) if labels else implied,
+    )
+
+
+def _material_photos(path: Path, split: str) -> Source:
+    photos, labels = Layer(path / "images" / split, PHOTO_SUFFIXES), Layer(path / "labels" / split)
+    names = [name for name in labels.names if name in photos]
+    if not names:
+        raise InputError(f"no photo in {photos.folder} has labels in {labels.folder}")
+    if missing := len(labels.names) - len(names):
+        _log.warning("Skipping %d labels in %s that have no photo", missing, labels.folder)
+    return Source(path, names, partial(_photo, photos, labels))
+
+
+def _photo(photos: Layer, labels: Layer, name: str) -> Example:
+    materials = _INDEX_OF_TAXONOMY_ID[read_labels(labels[name])]
+    return Example(read_color(photos[name], upright=True), materials=materials)

@@ -1,0 +1,1 @@
+"""Scores masks, depth and materials against labels. It needs no torch."""

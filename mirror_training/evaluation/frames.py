@@ -1,0 +1,73 @@
+"""Scores a labelled frame folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tqdm import tqdm
+
+from mirror_perception.errors import InputError
+from mirror_perception.frame import Frame
+from mirror_perception.geometry.camera import size_of
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.pipeline import Pipeline
+from mirror_perception.recordings.folder import FrameFolder, Layer
+from mirror_perception.recordings.images import read_depth, read_mask
+from mirror_perception.result import Result
+from mirror_perception.settings import Settings
+from mirror_training.evaluation.depth import SurfaceScores, WallScores
+from mirror_training.evaluation.masks import MaskScores
+
+Answer = Callable[[str, Frame], Result]
+
+
+def evaluate_frames(
+    path: Path, settings: Settings, results: Path | None = None, masks: Path | None = None
+) -> dict[str, str]:
+    """Scores the stored `results`, or else the pipeline, which uses `masks` if they are given."""
+    folder = FrameFolder(path, settings.depth_scale)
+    labels, truths = folder.layer("mask"), folder.layer("truth")
+    if labels is None:
+        raise InputError(f"{path} has no mask/ folder to score against")
+    answer = _stored(results) if results else _computed(settings, masks)
+    overlap, walls, surfaces = MaskScores(), WallScores(), SurfaceScores()
+    for name in tqdm(folder.names, "Scoring", unit="frame"):
+        frame, label = folder.read(name), read_mask(labels[name])
+        result = answer(name, frame)
+        truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
+        images = [label, result.mask, truth, result.depth and result.depth.raw]
+        if sizes := {size_of(image) for image in images if image is not None} - {frame.size}:
+            raise InputError(
+                f"frame {name} is {frame.size}, but a label or result is {sizes.pop()}"
+            )
+        overlap.add(result.mask, label)
+        if frame.depth is not None and result.depth is not None:
+            walls.add(frame.depth.metres, result.depth.metres, result.mask, label)
+            if truth is not None:
+                surfaces.add(result.depth.metres, truth)
+    return (
+        {"frames": str(len(folder.names))}
+        | overlap.summary()
+        | walls.summary()
+        | surfaces.summary()
+    )
+
+
+def _computed(settings: Settings, masks: Path | None) -> Answer:
+    given, pipeline = masks and Layer(masks), Pipeline(settings, find_mirrors=masks is None)
+
+    def answer(name: str, frame: Frame) -> Result:
+        mask = read_mask(given[name]) if given else None
+        return pipeline.process(frame, mask=mask, materials=False)
+
+    return answer
+
+
+def _stored(results: Path) -> Answer:
+    masks = Layer(results / "mask")
+    depths = Layer(results / "depth") if (results / "depth").is_dir() else None
+
+    def answer(name: str, frame: Frame) -> Result:
+        depth = depths and frame.depth and Depth(read_depth(depths[name]), frame.depth.scale)
+        return Result(read_mask(masks[name]), [], depth)
+
+    return answer

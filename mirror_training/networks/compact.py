@@ -1,0 +1,115 @@
+"""The trainable part of `compact`: a mirror head and a material head on frozen DINOv2 features."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mirror_perception.materials import INDEX_OF, UNKNOWN
+
+IMAGE_SIZE = (392, 294)
+TOKEN_GRID = (28, 21)
+DEPTH_SIZE = (224, 168)
+MASK_SIZE = (112, 84)
+FEATURES = 768
+OBJECT_CLASSES = 40
+_SURE_ENOUGH = 0.25
+"""A pixel whose best material is less likely than this is labelled unknown."""
+
+
+class CompactHeads(nn.Module):
+    def __init__(self, classes: Sequence[str]) -> None:
+        super().__init__()
+        self.mirror = MirrorHead()
+        self.material = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(FEATURES, 256),
+            nn.GELU(),
+            nn.Dropout(0.2),
+            nn.Linear(256, max(len(classes), 1)),
+        )
+        self.indices = nn.Buffer(torch.tensor([INDEX_OF[name] for name in classes]), False)
+
+    def forward(self, features: Tensor, image: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
+        """What the exported graph gives: mirror probability, and labels if there are classes."""
+        probability = self.mirror(features, image, depth)[0].sigmoid()
+        if not len(self.indices):
+            return (probability,)
+        scores = self.material(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2).softmax(dim=1)
+        # Each token decides alone; its neighbours' votes remove speckle.
+        scores = (scores + functional.avg_pool2d(scores, 3, 1, 1, count_include_pad=False)) / 2
+        best, choice = _resized(scores, DEPTH_SIZE).max(dim=1)
+        return probability, torch.where(best < _SURE_ENOUGH, UNKNOWN, self.indices[choice]).int()
+
+
+class MirrorHead(nn.Module):
+    """Decides on the token grid, then draws the outline with the help of colour and depth edges."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tokens = nn.Sequential(nn.Dropout2d(0.15), _block(FEATURES, 96, kernel=1))
+        self.depth = nn.ModuleList(
+            [_block(4, 16, stride=2), _block(16, 32, stride=2), _block(32, 48, stride=2)]
+        )
+        self.color = _block(3, 8, stride=2)
+        self.merge = _block(96 + 48, 96)
+        self.context = nn.ModuleList(_block(96, 96, dilation=reach) for reach in (2, 4, 1))
+        self.objects = nn.Conv2d(96, OBJECT_CLASSES, 1)
+        self.coarse = nn.Conv2d(96, 1, 1)
+        self.narrow = _block(96, 32, kernel=1)
+        self.middle = nn.Sequential(_block(32 + 32, 32), _block(32, 16, kernel=1))
+        self.fine = nn.Sequential(_block(16 + 16 + 8, 16), nn.Conv2d(16, 1, 3, padding=1))
+
+    def forward(self, features: Tensor, image: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
+        """Mirror logits at `MASK_SIZE`; then mirror and object logits on the token grid.
+
+        Takes (N, 768, 21, 28) features, (N, H, W, 3) uint8 RGB and (N, h, w) metres.
+        """
+        fine_depth = self.depth[0](_depth_cues(depth))
+        middle_depth = self.depth[1](fine_depth)
+        grid = self.merge(torch.cat([self.tokens(features), self.depth[2](middle_depth)], dim=1))
+        for block in self.context:
+            grid = grid + block(grid)
+        coarse = self.coarse(grid)
+
+        color = self.color(_resized(image.float().permute(0, 3, 1, 2), DEPTH_SIZE) / 64 - 2)
+        middle = self.middle(torch.cat([_doubled(self.narrow(grid)), middle_depth], dim=1))
+        detail = self.fine(torch.cat([_doubled(middle), fine_depth, color], dim=1))
+        return (_resized(coarse, MASK_SIZE) + detail)[:, 0], coarse[:, 0], self.objects(grid)
+
+
+def _depth_cues(depth: Tensor) -> Tensor:
+    """Where there are readings, and their logarithm against the frame's mean and the neighbours'.
+
+    Ratios make the cues the same in a small room and a large one. No depth gives all zeros.
+    """
+    valid = (depth[:, None] > 0).float()
+    log = depth[:, None].clamp(0.1, 20).log() * valid
+    frame = log.mean((2, 3), keepdim=True) / valid.mean((2, 3), keepdim=True).clamp(min=1e-3)
+
+    def around(cell: int) -> Tensor:
+        total, count = (
+            _resized(functional.avg_pool2d(values, cell), DEPTH_SIZE) for values in (log, valid)
+        )
+        return total / count.clamp(min=1e-3)
+
+    contrasts = [2 * (log - frame), 4 * (log - around(28)), 12 * (log - around(4))]
+    return torch.cat([valid, *(contrast.tanh() * valid for contrast in contrasts)], dim=1)
+
+
+def _block(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
+) -> nn.Module:
+    convolution = nn.Conv2d(
+        inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False
+    )
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _resized(maps: Tensor, size: tuple[int, int]) -> Tensor:
+    return functional.interpolate(maps, size[::-1], mode="bilinear")
+
+
+def _doubled(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, scale_factor=2.0, mode="bilinear")

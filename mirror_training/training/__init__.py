@@ -1,0 +1,1 @@
+"""Recipes, their losses, and the loop that runs them."""
