@@ -15,6 +15,15 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   DEPENDENCIES geometry_msgs std_msgs
 )
 
+# CMake refuses to export an include path that lies in the source tree, as NumPy's does in .venv.
+set(bindings ${PROJECT_NAME}__rosidl_generator_py)
+if(TARGET ${bindings})
+  get_property(includes TARGET ${bindings} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+  set_property(TARGET ${bindings}
+    PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>"
+  )
+endif()
+
 # rosidl already installs a Python package of this name, so ament_python_install_package would
 # clash with it. The sources are copied over it.
 install(DIRECTORY mirror_perception mirror_training

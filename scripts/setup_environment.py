@@ -102,8 +102,9 @@ def build(base: str, ros: Path | None) -> None:
     print("Building the ROS package", flush=True)
     environment = os.environ if ros else os.environ | ros_wheels.build_variables(VENV)
     defines = [f"-DPython3_EXECUTABLE={base if ros else PYTHON}", "--no-warn-unused-cli"]
-    colcon = [PYTHON, "-m", "colcon", "build", "--paths", ROOT, "--cmake-args", *defines]
-    run(*colcon, f"-DMIRROR_PERCEPTION_PYTHON={PYTHON}", env=environment)
+    defines.append(f"-DMIRROR_PERCEPTION_PYTHON={PYTHON}")
+    colcon = [PYTHON, "-m", "colcon", "--log-level", "error", "build", "--paths", ROOT]
+    run(*colcon, "--cmake-args", *defines, env=environment)
 
 
 def link_messages(ros: Path | None) -> None:

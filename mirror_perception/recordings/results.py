@@ -46,7 +46,8 @@ def record(
     other_inputs: Sequence[Path] = (),
 ) -> Summary:
     """Processes every frame. A bad one is named and dropped; `method` heads the report."""
-    with_mirrors, errors, lines = 0, [], []
+    with_mirrors, errors = 0, []
+    lines: list[dict[str, Any]] = []
     with staged_results(out, [folder.path, *other_inputs]) as staging, logging_redirect_tqdm():
         report = Report(staging, folder.path.resolve().name, method)
         for name in tqdm(folder.names, "Frames", unit="frame"):
@@ -73,7 +74,7 @@ def record(
 def _write_images(out: Path, name: str, result: Result) -> None:
     chance = result.probability
     levels = None if chance is None else np.rint(255 * chance).astype(np.uint8)
-    images = result.mask, levels, result.materials, result.depth and result.depth.raw
+    images = result.mask, levels, result.materials, result.depth.raw if result.depth else None
     for layer, image in zip(LAYERS, images, strict=True):
         if image is not None:
             write_image(out / layer / f"{name}.png", image)

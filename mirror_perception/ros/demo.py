@@ -7,15 +7,8 @@ from pathlib import Path
 
 from mirror_perception.errors import MirrorPerceptionError
 from mirror_perception.recordings.results import Summary
+from mirror_perception.ros.domain import private_domain
 from mirror_perception.ros.recorder import record_node
-
-
-def private_domain() -> dict[str, str]:
-    """Environment variables that keep ROS traffic on this machine, and off a robot's domain."""
-    taken = os.environ.get("ROS_DOMAIN_ID")
-    domain = next(d for d in (60 + os.getpid() % 40, 59) if str(d) != taken)
-    variables = {"ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    return variables | ({"ROS_LOCALHOST_ONLY": "1"} if os.getenv("ROS_DISTRO") == "humble" else {})
 
 
 def through_node(clip: Path, out: Path) -> Summary:

@@ -6,7 +6,7 @@ import numpy as np
 from geometry_msgs.msg import Point32
 from std_msgs.msg import ColorRGBA, Header
 
-from mirror_perception import msg
+import mirror_perception.msg as msg
 from mirror_perception.geometry.mirror import Mirror
 from mirror_perception.geometry.plane import Plane
 from mirror_perception.materials import Material

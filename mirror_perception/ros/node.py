@@ -53,8 +53,10 @@ class Perception:
             self._answer(capture)
         # Whatever one frame does, the next must still be processed.
         except Exception as error:
-            kinds = {InputError: "Dropped a frame", ModelError: "Corrected depth withheld"}
-            cause = f"{kinds.get(type(error), 'Processing failed')}: {error}"
+            kind = (
+                "Dropped a frame" if isinstance(error, InputError) else "Corrected depth withheld"
+            )
+            cause = f"{kind}: {error}"
             _log.warning(cause, exc_info=not isinstance(error, MirrorPerceptionError))
             self._health.dropped(time.monotonic(), cause)
 

@@ -8,7 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from mirror_perception import msg
+import mirror_perception.msg as msg
 from mirror_perception.frame import Frame
 from mirror_perception.materials import Material
 from mirror_perception.result import Result

@@ -8,7 +8,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from mirror_perception import msg
+import mirror_perception.msg as msg
 from mirror_perception.errors import MirrorPerceptionError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.depth import Depth

@@ -1,6 +1,5 @@
 """What correction did to depth. Images are (H, W) metres, NaN for no reading."""
 
-import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
@@ -28,7 +27,7 @@ class WallScores:
             self._false_walls.append(is_false_wall(before, after))
         for region in regions_of(label, _RIM_PIXELS, fewest_pixels=1):
             window = region.window
-            near = cv2.dilate(region.inside.astype(np.uint8), None, iterations=_RIM_PIXELS) > 0
+            near = region.distance() <= _RIM_PIXELS
             rim = before[window][near & ~(label | found)[window]]
             if np.isfinite(rim).any():
                 pixels, limit = region.inside & found[window], np.nanpercentile(rim, 95) + _CLEARLY

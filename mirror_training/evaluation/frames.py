@@ -34,7 +34,7 @@ def evaluate_frames(
         frame, label = folder.read(name), read_mask(labels[name])
         result = answer(name, frame)
         truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
-        images = [label, result.mask, truth, result.depth and result.depth.raw]
+        images = [label, result.mask, truth, result.depth.raw if result.depth else None]
         if sizes := {size_of(image) for image in images if image is not None} - {frame.size}:
             raise InputError(
                 f"frame {name} is {frame.size}, but a label or result is {sizes.pop()}"
@@ -67,7 +67,9 @@ def _stored(results: Path) -> Answer:
     depths = Layer(results / "depth") if (results / "depth").is_dir() else None
 
     def answer(name: str, frame: Frame) -> Result:
-        depth = depths and frame.depth and Depth(read_depth(depths[name]), frame.depth.scale)
+        depth = (
+            Depth(read_depth(depths[name]), frame.depth.scale) if depths and frame.depth else None
+        )
         return Result(read_mask(masks[name]), [], depth)
 
     return answer

@@ -151,6 +151,7 @@ def _shape(part: Part) -> dict[str, Any]:
         sides = 2 * np.linalg.norm(part.transform[:3, :3], axis=0)
         u, v = np.delete(sides, sides.argmin()) / finish.repeat
         albedo["to_uv"] = mi.ScalarTransform3f([[u, 0, 0], [0, v, 0], [0, 0, 1]])
+    bsdf: dict[str, Any]
     if finish.material == "mirror":
         bsdf = {"type": "conductor", "material": "none", "specular_reflectance": albedo}
     elif finish.roughness is None:

@@ -63,7 +63,7 @@ def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Fini
 
     warmth = rng.uniform(-0.05, 0.25)
     spots = [rng.uniform(0.25, 0.75, 2) * (room.width, room.length) for _ in range(2)]
-    for x, y in [*spots, ((left + right) / 2, -beyond / 2)]:
+    for x, y in [*spots, np.array([left + right, -beyond]) / 2]:
         intensity = rng.uniform(2, 5) * np.array([1 + warmth, 1, 1 - warmth])
         scene.lights.append(Light(np.array([x, y, room.height - 0.55]), intensity))
     return scene

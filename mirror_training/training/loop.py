@@ -24,7 +24,7 @@ def fit(
         batch = default_collate([recipe.draw(rng) for _ in range(batch_size)])
         with torch.autocast("cpu", enabled=mixed_precision):
             losses = recipe(batch)
-        total = sum(losses.values())
+        total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             raise ModelError(f"training diverged at step {step}")
         optimizer.zero_grad()

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from mirror_perception.ros.domain import private_domain
+from support.data import SHARED
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test sees the user's models, or a robot's ROS graph."""
+    os.environ.update(private_domain())
+    os.environ["MIRROR_PERCEPTION_HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros_log"))
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    from mirror_perception.pipeline import Pipeline
+
+    return Pipeline()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not SHARED.is_dir():
+        pytest.skip(f"no real data in {SHARED}")
+    return SHARED

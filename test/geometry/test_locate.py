@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from support.walls import GLASS, mask_of, process, wall
+
+
+def millimetres(metres):
+    return np.rint(np.nan_to_num(metres) * 1000).astype(np.uint16)
+
+
+@pytest.mark.parametrize("lost", [0, 0.5, 1], ids=["reflection", "mix", "nothing"])
+def test_a_mirror_on_a_wall_becomes_the_wall(lost):
+    rng, metres = np.random.default_rng(0), wall()
+    metres[GLASS] = rng.uniform(4, 5, (60, 60)) * (rng.random((60, 60)) >= lost)
+    assert (process(millimetres(metres), mask_of()).depth.raw == 2000).all()
+
+
+@pytest.mark.parametrize("yaw", [-0.8, 0, 0.5])
+def test_plane_and_outline_are_those_of_the_wall(yaw):
+    truth, mask = wall(2.0, yaw), mask_of()
+    result = process(np.where(mask, 3 * truth, truth), mask)
+    (mirror,) = result.mirrors
+    assert mirror.plane.normal == pytest.approx((-np.sin(yaw), 0, -np.cos(yaw)), abs=1e-4)
+    assert mirror.plane.distance == pytest.approx(2.0, abs=1e-4)
+    assert mirror.confidence == 1
+    assert len(mirror.outline) == 4
+    assert mirror.outline @ mirror.plane.normal == pytest.approx(-2.0, abs=1e-4)
+    assert result.depth.raw == pytest.approx(truth, abs=1e-3)
+
+
+@pytest.mark.parametrize("missing", [0.5, 0.9])
+def test_a_rim_with_holes_still_gives_the_plane(missing):
+    metres, mask = wall(), mask_of()
+    metres[np.random.default_rng(0).random(mask.shape) < missing] = np.nan
+    metres[mask] = 4.5
+    assert process(metres, mask).depth.raw[mask] == pytest.approx(2.0, abs=1e-3)
+
+
+def test_with_no_depth_around_it_the_reflection_goes_and_a_person_stays():
+    metres, mask = np.full_like(wall(), np.nan), mask_of()
+    metres[mask] = 4.5
+    metres[30:40, 50:60] = np.inf
+    metres[50:90, 70:80] = 1.4
+    result = process(metres, mask)
+    assert result.mirrors[0].plane is None
+    assert np.unique(result.depth.raw[~np.isnan(result.depth.raw)]) == np.float32([1.4])
+
+
+def test_one_thin_edge_does_not_establish_a_plane():
+    metres, mask = np.full_like(wall(), np.nan), mask_of()
+    metres[mask], metres[30:90, 48:50] = 4.5, 2.0
+    assert process(metres, mask).mirrors[0].plane is None
+
+
+def test_a_mask_that_is_a_little_small_leaves_no_rim_of_reflection():
+    metres = wall()
+    metres[GLASS] = 4.5
+    result = process(metres, mask_of(np.s_[31:89, 51:109]))
+    assert result.depth.raw == pytest.approx(2.0, abs=1e-3)
+    assert np.array_equal(result.mask, mask_of())
+
+
+def test_furniture_below_the_mirror_does_not_tilt_it():
+    metres, mask = wall(), mask_of()
+    metres[mask], metres[90:] = 4.5, 1.5
+    result = process(metres, mask)
+    assert result.depth.raw[mask] == pytest.approx(2.0, abs=1e-3)
+    assert 0.5 < result.mirrors[0].confidence < 1
+
+
+def test_a_picture_taken_for_a_mirror_is_left_as_measured():
+    raw = millimetres(wall() + np.random.default_rng(0).uniform(-0.01, 0.01, (120, 160)))
+    result = process(raw, mask_of())
+    assert np.array_equal(result.depth.raw, raw)
+    assert result.mask[GLASS].all()
+
+
+def test_each_mirror_gets_its_own_plane():
+    metres = np.hstack([wall(2.0)[:, :80], wall(3.0)[:, 80:]])
+    mask = mask_of(np.s_[30:90, 15:60]) | mask_of(np.s_[40:80, 100:140])
+    result = process(np.where(mask, np.float32(7), metres), mask)
+    assert [m.id for m in result.mirrors] == [1, 2]
+    assert [m.plane.distance for m in result.mirrors] == pytest.approx([2.0, 3.0])

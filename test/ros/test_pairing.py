@@ -1,0 +1,74 @@
+import pytest
+
+from mirror_perception.ros.pairing import Pairer
+
+PERIOD = 1 / 30
+
+
+def pairs_of(events):
+    """Feeds (stream, name, stamp, arrival) in order of arrival, taking pairs as they form."""
+    pairer, pairs = Pairer(0.05), []
+    for stream, name, stamp, arrival in sorted(events, key=lambda event: event[3]):
+        getattr(pairer, f"add_{stream}")(name, stamp, arrival)
+        if pair := pairer.take(arrival):
+            pairs.append((pair[0].message, pair[1].message))
+    return pairs, pairer
+
+
+def stream(kind, offset=0.0, delay=0.0, numbers=range(30)):
+    return [(kind, n, 100 + n * PERIOD + offset, n * PERIOD + delay) for n in numbers]
+
+
+@pytest.mark.parametrize("offset", [0, 0.001, -0.001, 0.015, -0.015])
+@pytest.mark.parametrize("delay", [-0.01, 0.01, 0.15])
+def test_each_depth_gets_its_own_colour_whichever_arrives_first(offset, delay):
+    pairs, _ = pairs_of(stream("color", offset, delay) + stream("depth"))
+    assert len(pairs) >= 29
+    assert all(color == depth for color, depth in pairs)
+
+
+def test_a_large_offset_pairs_the_nearest():
+    pairs, _ = pairs_of(stream("color", offset=0.04) + stream("depth", delay=0.01))
+    assert all(color == depth - 1 for color, depth in pairs[1:])
+
+
+def test_depth_at_half_the_rate():
+    pairs, _ = pairs_of(stream("color", delay=0.01) + stream("depth", numbers=range(0, 30, 2)))
+    assert pairs == [(n, n) for n in range(0, 30, 2)]
+
+
+def test_a_lone_pair_is_given_once_no_nearer_colour_can_be_expected():
+    pairer = Pairer(0.05)
+    pairer.add_color("color", 1.0, 0)
+    pairer.add_depth("depth", 1.04, 0)
+    assert pairer.take(0.01) is None
+    assert [side.message for side in pairer.take(0.2)] == ["color", "depth"]
+
+
+def test_only_the_newest_pair_is_taken_and_the_rest_are_counted():
+    pairer = Pairer(0.01)
+    for number in range(1, 6):
+        pairer.add_depth(number, number, 0)
+        if number != 2:
+            pairer.add_color(number, number, 0)
+    assert pairer.take(0)[1].message == 5
+    assert pairer.take(0) is None
+    assert (pairer.skipped, pairer.unpaired) == (3, 1)
+
+
+def test_a_constant_offset_is_measured():
+    pairs, pairer = pairs_of(stream("color", offset=2.5) + stream("depth"))
+    assert pairs == []
+    assert pairer.offset == pytest.approx(2.5)
+
+
+def test_a_looping_bag_carries_on():
+    once = stream("color") + stream("depth", delay=0.001)
+    again = [(kind, n, stamp, arrival + 1) for kind, n, stamp, arrival in once]
+    assert pairs_of(once + again)[0] == [(n, n) for n in range(30)] * 2
+
+
+def test_zero_stamps_pair_by_arrival():
+    events = stream("color", delay=1.005) + stream("depth", delay=1)
+    pairs, _ = pairs_of([(kind, n, 0, arrival) for kind, n, _, arrival in events])
+    assert pairs == [(n, n) for n in range(30)]

@@ -1,0 +1,37 @@
+"""A flat wall with a mirror on it, worked out by formula."""
+
+from functools import cache
+
+import numpy as np
+
+from mirror_perception.frame import Frame
+from mirror_perception.geometry.camera import Camera
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.pipeline import Pipeline
+from mirror_perception.settings import Settings
+
+CAMERA = Camera(160, 120, 140.0, 140.0, 79.5, 59.5)
+GLASS = np.s_[30:90, 50:110]
+
+
+def wall(distance=2.0, yaw=0.0):
+    """Depth in metres to a wall that is `distance` away, and turned by `yaw` radians."""
+    x = (np.arange(CAMERA.width) - CAMERA.cx) / CAMERA.fx
+    row = distance / (np.cos(yaw) + np.sin(yaw) * x)
+    return np.tile(row, (CAMERA.height, 1)).astype(np.float32)
+
+
+def mask_of(window=GLASS):
+    mask = np.zeros((CAMERA.height, CAMERA.width), bool)
+    mask[window] = True
+    return mask
+
+
+@cache
+def _geometry_only():
+    return Pipeline(Settings(material_model="none"), find_mirrors=False)
+
+
+def process(raw, mask, scale=0.001):
+    frame = Frame(np.zeros((*raw.shape, 3), np.uint8), Depth(raw, scale), CAMERA)
+    return _geometry_only().process(frame, mask=mask)

@@ -1,0 +1,46 @@
+"""Scores on real frames. They are skipped where the data is absent."""
+
+import subprocess
+import sys
+
+import pytest
+
+from mirror_perception.recordings.folder import FrameFolder
+from mirror_perception.settings import Settings
+from mirror_training.evaluation.depth import is_false_wall
+from mirror_training.evaluation.frames import evaluate_frames
+from mirror_training.evaluation.photos import evaluate_photos
+from support.ros import NODE, new_namespace, running
+
+
+def number(score):
+    return float(score.split()[0].rstrip("%"))
+
+
+def test_validation_rooms_through_the_node(real_data, tmp_path, pipeline):
+    rooms, remap = real_data / "rooms" / "val", ["--ros-args", "-r", f"__ns:={new_namespace()}"]
+    play = [sys.executable, "-m", "mirror_perception", "play", rooms, "--record", tmp_path / "out"]
+    with running([*NODE, *remap], tmp_path / "log"):
+        subprocess.run(play + remap, check=True, capture_output=True, timeout=600)
+    scores = evaluate_frames(rooms, Settings(), results=tmp_path / "out")
+    assert number(scores["mirror pooled IoU"]) >= 0.45
+    assert number(scores["found mirror pixels that are solid"]) >= 95
+    assert number(scores["false walls"]) <= 6
+
+
+def test_surfaces_beat_a_plain_ring_fit(real_data):
+    surfaces = real_data / "surfaces"
+    scores = evaluate_frames(surfaces, Settings(material_model="none"), masks=surfaces / "mask")
+    assert number(scores["surface RMSE"]) < 0.1
+
+
+def test_material_photos(real_data):
+    scores = evaluate_photos(real_data / "materials", "validation", Settings())
+    assert number(scores["mean class accuracy"]) >= 0.7
+
+
+@pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])
+def test_no_false_wall_on_other_cameras(real_data, pipeline, name):
+    folder = FrameFolder(real_data / name)
+    for frame in map(folder.read, folder.names[:: 1 + len(folder.names) // 10]):
+        assert not is_false_wall(frame.depth.metres, pipeline.process(frame).depth.metres)
