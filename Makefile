@@ -3,7 +3,7 @@ PYTHON ?= python3
 EXTRAS ?= auto
 BIN := .venv/bin
 
-.PHONY: setup demo test
+.PHONY: setup demo test weights
 
 setup:
 	@$(PYTHON) scripts/setup_environment.py $(EXTRAS)
@@ -18,3 +18,17 @@ test:
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/python -m pytest
+
+# Retrains the weights that ship. DATA holds rooms/train and materials; docs/training.md has more.
+DATA ?= ../shared/data
+TERMS := For non-commercial research use only: trained on research data sets. \
+	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
+
+out/rendered:
+	$(BIN)/mirror-training render --out $@
+
+weights: setup out/rendered
+	$(BIN)/mirror-training train compact $(DATA)/rooms/train $(DATA)/materials out/rendered \
+		--mixed-precision --out out/run
+	$(BIN)/mirror-training export out/run --heads-only --terms "$(TERMS)" --out out/compact
+	cp out/compact/* mirror_perception/data/compact/

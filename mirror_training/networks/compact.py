@@ -29,7 +29,9 @@ class CompactHeads(nn.Module):
             nn.Dropout(0.2),
             nn.Linear(256, max(len(classes), 1)),
         )
-        self.indices = nn.Buffer(torch.tensor([INDEX_OF[name] for name in classes]), False)
+        self.indices = nn.Buffer(
+            torch.tensor([INDEX_OF[name] for name in classes]), persistent=False
+        )
 
     def forward(self, features: Tensor, image: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
         """What the exported graph gives: mirror probability, and labels if there are classes."""
@@ -85,7 +87,7 @@ def _depth_cues(depth: Tensor) -> Tensor:
     Ratios make the cues the same in a small room and a large one. No depth gives all zeros.
     """
     valid = (depth[:, None] > 0).float()
-    log = depth[:, None].clamp(0.1, 20).log() * valid
+    log = depth[:, None].clamp(0.1, 20.0).log() * valid
     frame = log.mean((2, 3), keepdim=True) / valid.mean((2, 3), keepdim=True).clamp(min=1e-3)
 
     def around(cell: int) -> Tensor:

@@ -1,0 +1,16 @@
+"""Prints the table of parameters in docs/node.md, from their declaration."""
+
+from mirror_perception.settings import NodeSettings
+
+
+def table() -> str:
+    lines = ["| Parameter | Default | Meaning |", "|---|---|---|"]
+    for setting in NodeSettings.declared():
+        default = str(setting.default).lower() or '""'
+        allowed = f" Must be {setting.allowed}." if setting.allowed else ""
+        lines.append(f"| `{setting.name}` | `{default}` | {setting.description}{allowed} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(table())
