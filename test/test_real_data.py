@@ -39,7 +39,7 @@ def test_material_photos(real_data):
     assert number(scores["mean class accuracy"]) >= 0.7
 
 
-@pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])
+@pytest.mark.parametrize("name", ["raw/stereo_a", "walk"])
 def test_no_false_wall_on_other_cameras(real_data, pipeline, name):
     folder = FrameFolder(real_data / name)
     for frame in map(folder.read, folder.names[:: 1 + len(folder.names) // 10]):

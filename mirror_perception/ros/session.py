@@ -1,9 +1,11 @@
 """Starting and stopping rclpy, with callbacks on a thread of their own."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from types import FrameType
 
 import rclpy
@@ -14,6 +16,8 @@ from rclpy.signals import SignalHandlerOptions
 from mirror_perception.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_PROFILE = Path(__file__).parents[1] / "data" / "fastdds.xml"
 
 
 @contextmanager
@@ -21,6 +25,7 @@ def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
     """A node for the main thread, where Ctrl-C and SIGTERM raise KeyboardInterrupt, once."""
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
+    _use_image_profile()
     try:
         rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
         node = Node(name)
@@ -54,6 +59,12 @@ def spinning(node: Node) -> Iterator[None]:
         stop.set()
         thread.join()
         executor.shutdown()
+
+
+def _use_image_profile() -> None:
+    """Gives Fast DDS room for whole images, unless the user has set its transports up."""
+    if not any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))):
+        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(_PROFILE)))
 
 
 def _interrupt(_number: int, _frame: FrameType | None) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
 
 from mirror_perception.materials import MIRROR as MIRROR_CLASS
 from mirror_perception.ros.images import depth_from, pixels_of
@@ -105,6 +106,13 @@ def test_a_best_effort_camera_is_received(tmp_path, pipeline):
     small = FRAME.color[::4, ::4], FRAME.depth.raw[::4, ::4], FRAME.camera.scaled_to((160, 120))
     with node_with_peer(tmp_path / "log", "max_age:=30", qos=qos_profile_sensor_data) as client:
         assert client.ask(client.messages(*small))["mask"].width == 160
+
+
+def test_large_outputs_reach_a_best_effort_subscriber(client):
+    received, topic = [], "mirror_perception/overlay"
+    client.node.create_subscription(Image, topic, received.append, qos_profile_sensor_data)
+    client.until(lambda: len(received) >= 3, client.messages(*INPUTS))
+    assert len(received[0].data) == 640 * 480 * 3
 
 
 def test_a_result_older_than_max_age_is_withheld(tmp_path, pipeline):

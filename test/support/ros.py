@@ -6,6 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import count
 
 import rclpy
@@ -20,7 +21,7 @@ from mirror_perception.ros.images import image_message
 from mirror_perception.ros.outputs import LATCHED, TOPICS
 
 NODE = (sys.executable, "-m", "mirror_perception", "node")
-_PATIENCE = 90
+_PATIENCE = 60
 _numbers = count(1)
 
 
@@ -76,7 +77,7 @@ class Peer:
         header.stamp.sec = next(_numbers)
         return {
             "rgb/camera_info": info_message(header, camera),
-            "rgb/image": image_message(Header(stamp=header.stamp, frame_id="optical"), color),
+            "rgb/image": image_message(deepcopy(header), color),
             "depth/image": image_message(header, depth),
         }
 
