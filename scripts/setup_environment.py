@@ -85,6 +85,8 @@ def install_requirements(base: str, ros: Path | None, extras: list[str]) -> None
             requirements.append(f"numpy=={major}.*")
         if ask(base, "import cv2; print(1)"):
             requirements = [line for line in requirements if not line.startswith("opencv")]
+            # pip cannot tell that the system's OpenCV stands in for the wheel.
+            pip.append("--no-warn-conflicts")
     print("Installing Python packages. This takes a few minutes the first time.", flush=True)
     run(*pip, "--constraint", ROOT / "constraints.txt", *requirements)
     if ros is None:

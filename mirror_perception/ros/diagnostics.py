@@ -10,7 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-_GRACE = 3.0
+_GRACE = 5.0
 """Seconds that a state must last before it is logged, so that start-up is quiet."""
 
 _log = logging.getLogger(__name__)
