@@ -30,7 +30,9 @@ def locate(mask: Array, metres: Array, camera: Camera) -> list[Sighting]:
     trusted, taken, sightings = ~mask & np.isfinite(metres), mask.copy(), []
     for number, region in enumerate(regions_of(mask, margin, fewest), start=1):
         distance = region.distance() / diagonal
-        rims = [trusted[region.window] & (distance <= width) for width in _RIM_WIDTHS]
+        # A hole or bay in the mask holds a reflection that was missed, or something in front.
+        outside = trusted[region.window] & ~region.hull()
+        rims = [outside & (distance <= width) for width in _RIM_WIDTHS]
         fit = _fit(region, rims, metres, camera) if number <= _MOST_PLANES else None
         if fit is None:
             depth = _rim_depth(region, rims, metres, trusted)

@@ -26,6 +26,12 @@ class Region:
         """(h, w) pixels to the region; 0 inside it."""
         return cv2.distanceTransform((~self.inside).astype(np.uint8), cv2.DIST_L2, 3)
 
+    def hull(self) -> Array:
+        """(h, w) bool: the region with its holes and bays filled."""
+        image = self.inside.astype(np.uint8)
+        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return cv2.fillConvexPoly(image, cv2.convexHull(np.vstack(contours)), (1,)) > 0
+
     def corners(self) -> tuple[Array, Array]:
         """Rows and columns of a polygon around the region."""
         image = self.inside.astype(np.uint8)

@@ -81,3 +81,11 @@ def test_each_mirror_gets_its_own_plane():
     result = process(np.where(mask, np.float32(7), metres), mask)
     assert [m.id for m in result.mirrors] == [1, 2]
     assert [m.plane.distance for m in result.mirrors] == pytest.approx([2.0, 3.0])
+
+
+def test_a_reflected_wall_in_a_hole_of_the_mask_is_not_taken_for_the_rim():
+    metres, mask = np.full_like(wall(), np.nan), mask_of()
+    metres[26:94:2, 46:114:2] = 2.0
+    metres[mask] = 4.5
+    mask[38:82, 58:102] = False
+    assert process(metres, mask).mirrors[0].plane.distance == pytest.approx(2.0)
