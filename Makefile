@@ -13,7 +13,7 @@ demo:
 	$(BIN)/mirror-perception demo --ros
 
 test:
-	@$(MAKE) --no-print-directory setup EXTRAS="training dev"
+	@$(MAKE) --no-print-directory setup EXTRAS="training crf dev"
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
@@ -29,6 +29,7 @@ out/rendered:
 
 weights: setup out/rendered
 	$(BIN)/mirror-training train compact $(DATA)/rooms/train $(DATA)/materials out/rendered \
-		--mixed-precision --out out/run
-	$(BIN)/mirror-training export out/run --heads-only --terms "$(TERMS)" --out out/compact
+		--mixed-precision bf16 --out out/run --resume
+	$(BIN)/mirror-training export out/run --heads-only --frames $(DATA)/rooms/train \
+		--terms "$(TERMS)" --out out/compact
 	cp out/compact/* mirror_perception/data/compact/

@@ -14,15 +14,18 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
+def new_folder(folder: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yields a folder to fill, which becomes `folder` only if the block succeeds."""
-    require_unused(folder)
+    if not replace:
+        require_unused(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
         staging = Path(scratch) / folder.name
         staging.mkdir()
         yield staging
+        if replace and folder.exists():
+            folder.rename(Path(scratch) / f"earlier-{folder.name}")
         staging.replace(folder)
 
 

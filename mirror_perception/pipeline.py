@@ -20,7 +20,7 @@ class Pipeline:
 
     def process(self, frame: Frame, *, mask: Array | None = None, materials: bool = True) -> Result:
         seen = self.segmenter.segment(frame, mask=mask, materials=materials)
-        mask, sightings, depth = seen.probability >= self.settings.mirror_threshold, [], None
+        mask, sightings, depth = seen.mask, [], None
 
         if frame.depth is not None and frame.camera is not None:
             sightings = locate(mask, frame.depth.metres, frame.camera)
@@ -32,4 +32,5 @@ class Pipeline:
         if (labels := seen.materials) is not None:
             labels[labels == MIRROR] = UNKNOWN
             labels[mask] = MIRROR
-        return Result(mask, [s.mirror for s in sightings], depth, labels, seen.probability)
+        mirrors = [sighting.mirror for sighting in sightings]
+        return Result(mask, mirrors, depth, labels, seen.probability, seen.refined)

@@ -20,3 +20,5 @@ class Result:
     """uint8 material indices."""
     probability: Array | None = None
     """float32: the mirror model's own opinion."""
+    refined: Array | None = None
+    """float32: that opinion after the CRF, if it ran."""

@@ -1,9 +1,11 @@
 """Every setting, declared once. ROS parameters, launch arguments, options and docs follow."""
 
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from mirror_perception.errors import InputError
+from mirror_perception.materials import INDEX_OF
 
 Value = bool | float | str
 
@@ -48,8 +50,8 @@ class Settings:
     )
     precision: str = _setting(
         "auto",
-        "The form of the networks; auto takes the one that the model's manifest names.",
-        choices=("auto", "fp32", "int8"),
+        "The form of the networks; auto takes the lowest that passed its check at export.",
+        choices=("auto", "fp32", "fp16", "int8"),
     )
     backbone_folder: str = _setting(
         "", "A folder with DINOv2-small's model.safetensors, used in place of a download."
@@ -57,11 +59,30 @@ class Settings:
     mirror_threshold: float = _setting(
         0.5, "The probability from which a pixel counts as mirror.", limits=(0.01, 0.99)
     )
+    refine: str = _setting(
+        "none", "crf sharpens outlines with MirrorNet's dense CRF.", choices=("none", "crf")
+    )
+    second_opinion: float = _setting(
+        0.0,
+        "Drops a mirror if dms46's mean probability of mirror or glass is below this; 0 is off.",
+        limits=(0.0, 1.0),
+    )
+    material_classes: str = _setting(
+        "", "The materials to publish, separated by commas; others become unknown. Empty is all."
+    )
     depth_scale: float = _setting(0.001, "Metres per unit of 16-bit depth.", limits=(1e-5, 0.1))
 
     def __post_init__(self) -> None:
         for setting in self.declared():
             setting.check(getattr(self, setting.name))
+        if unknown := [name for name in self.named_materials if name not in INDEX_OF]:
+            raise InputError(
+                f"material_classes has {unknown[0]!r}; the materials are {', '.join(INDEX_OF)}"
+            )
+
+    @property
+    def named_materials(self) -> list[str]:
+        return re.findall(r"[^\s,\[\]'\"]+", self.material_classes.lower())
 
     @classmethod
     def declared(cls) -> list[Setting]:

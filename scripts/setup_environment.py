@@ -28,7 +28,7 @@ def main(extras: list[str]) -> None:
     if ros is None and (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         sys.exit("Source your ROS 2 first, for example: source /opt/ros/humble/setup.bash")
     if extras == ["auto"]:
-        extras = [] if ros else ["training", "dev"]
+        extras = [] if ros else ["training", "crf", "dev"]
     base = python_of(ros) if ros else sys.executable
     print(f"Setting up {VENV} on {ros or 'ROS 2 Jazzy wheels'}", flush=True)
     create_environment(base, ros)
@@ -96,8 +96,9 @@ def install_requirements(base: str, ros: Path | None, extras: list[str]) -> None
 
 def declared_requirements(extras: list[str]) -> list[str]:
     code = "import importlib.metadata as m; print(*m.requires('mirror_perception'), sep='\\n')"
-    lines = [re.split(r'; extra == "|"$', line) for line in ask(PYTHON, code).splitlines()]
-    return [parts[0] for parts in lines if len(parts) == 1 or parts[1] in extras]
+    pattern = re.compile(r'(.*?)(?:(?:;| and) extra == "(\w+)")?')
+    matches = filter(None, map(pattern.fullmatch, ask(PYTHON, code).splitlines()))
+    return [match[1] for match in matches if match[2] in (None, *extras)]
 
 
 def build(base: str, ros: Path | None) -> None:

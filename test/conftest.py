@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from mirror_perception.backends.hardware import gpu_name
+from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.domain import private_domain
 from support.data import SHARED
 
@@ -18,10 +20,21 @@ def _isolated(tmp_path_factory):
     os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros_log"))
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and gpu_name() is None:
+        pytest.skip("no NVIDIA GPU")
+    if item.get_closest_marker("no_gpu") and gpu_name() is not None:
+        pytest.skip("it describes a machine without a GPU")
+
+
+@pytest.fixture
+def fresh_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIRROR_PERCEPTION_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
 @pytest.fixture(scope="session")
 def pipeline():
-    from mirror_perception.pipeline import Pipeline
-
     return Pipeline()
 
 

@@ -36,10 +36,11 @@ def test_surfaces_beat_a_plain_ring_fit(real_data):
 
 def test_material_photos(real_data):
     scores = evaluate_photos(real_data / "materials", "validation", Settings())
-    assert number(scores["mean class accuracy"]) >= 0.7
+    (ours,) = (row for name, row in scores.items() if "ours" in name)
+    assert float(ours.split()[1]) >= 0.7
 
 
-@pytest.mark.parametrize("name", ["raw/stereo_a", "walk"])
+@pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])
 def test_no_false_wall_on_other_cameras(real_data, pipeline, name):
     folder = FrameFolder(real_data / name)
     for frame in map(folder.read, folder.names[:: 1 + len(folder.names) // 10]):

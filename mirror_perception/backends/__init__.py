@@ -1,26 +1,28 @@
 """Inference engines behind one small interface. Each is imported only when it is chosen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from mirror_perception.arrays import Array
-from mirror_perception.errors import ModelError
+from mirror_perception.segmentation.manifest import Input
 
 
 class Runner(Protocol):
-    """One loaded graph."""
+    """One loaded graph. Any failure to load or run it is a ModelError."""
 
-    name: str
+    on_gpu: bool
 
     def run(self, inputs: Mapping[str, Array], outputs: Sequence[str]) -> dict[str, Array]:
         """The caller owns the returned arrays."""
         ...
 
 
-def open_runner(graph: Path, backend: str) -> Runner:
-    if backend not in ("auto", "onnxruntime"):
-        raise ModelError(f"this release has no {backend} backend; use onnxruntime or auto")
-    from mirror_perception.backends.onnx_runtime import OnnxRuntimeRunner
+@dataclass(frozen=True)
+class GraphFile:
+    """A graph whose checksum has been verified."""
 
-    return OnnxRuntimeRunner(graph)
+    path: Path
+    sha256: str
+    image: Input

@@ -4,31 +4,46 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+import onnx
 import onnxruntime
+from onnx import numpy_helper
 
 from mirror_perception.arrays import Array
-from mirror_perception.errors import ModelError
+from mirror_perception.backends.errors import as_model_error
 
 _MOST_THREADS = 4
 """More gains little on these networks, and the rest of the robot needs cores too."""
 
 
 class OnnxRuntimeRunner:
-    name = "onnxruntime"
+    on_gpu = False
 
-    def __init__(self, graph: Path) -> None:
+    def __init__(self, graph: Path | bytes, *, full_range: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Weights that use all 8 bits overflow the fastest kernels of x86 CPUs that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", str(int(full_range)))
         options.log_severity_level = 3
-        # ONNX Runtime's errors share no base class but Exception.
-        try:
+        with as_model_error("ONNX Runtime cannot load the graph"):
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:
-            raise ModelError(f"ONNX Runtime cannot load {graph}: {error}") from error
 
     def run(self, inputs: Mapping[str, Array], outputs: Sequence[str]) -> dict[str, Array]:
-        try:
+        with as_model_error("ONNX Runtime failed"):
             return dict(zip(outputs, self._session.run(outputs, inputs), strict=True))
-        except Exception as error:
-            raise ModelError(f"ONNX Runtime failed: {error}") from error
+
+
+def open_int8(path: Path) -> OnnxRuntimeRunner:
+    """Shifts a calibrated graph's activations by 128, which changes no result.
+
+    TensorRT takes only signed ones, but with those ONNX Runtime leaves most convolutions in fp32.
+    """
+    model = onnx.load(path)
+    zeros = {node.input[2] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    for tensor in model.graph.initializer:
+        if tensor.name in zeros and tensor.data_type == onnx.TensorProto.INT8:
+            shifted = numpy_helper.to_array(tensor).astype(int) + 128
+            tensor.CopyFrom(numpy_helper.from_array(np.asarray(shifted, np.uint8), tensor.name))
+    model.graph.ClearField("value_info")
+    return OnnxRuntimeRunner(model.SerializeToString(), full_range=bool(zeros))

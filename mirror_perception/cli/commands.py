@@ -46,6 +46,23 @@ def play(options: Namespace) -> int:
     return int(player.play(options.input, options.rate, options.loop, options.ros_arguments) > 0)
 
 
+def models(options: Namespace) -> None:
+    """List the models, or prepare them: download, assemble and build all that first use would."""
+    from mirror_perception.cli.models import list_models, prepare_models
+
+    if options.action == "list":
+        list_models(options.names)
+    else:
+        prepare_models(options.names, settings_from(options))
+
+
+def doctor(options: Namespace) -> int:
+    """Run each model on each usable backend, compare the results, and name what is missing."""
+    from mirror_perception.cli.doctor import examine
+
+    return int(not examine(options.names, settings_from(options)))
+
+
 def _process(source: Path, out: Path, settings: Settings, masks: Path | None = None) -> "Summary":
     from mirror_perception.recordings.offline import process_folder
 

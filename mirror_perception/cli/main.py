@@ -56,4 +56,10 @@ def build_parser() -> ArgumentParser:
         help="wait for the node's answer to each frame, and write the answers as run would",
     )
     play.epilog = "Remap topics with --ros-args -r FROM:=TO."
+
+    models = add_command(subparsers, commands.models)
+    models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")
+    for command in (models, add_command(subparsers, commands.doctor)):
+        command.add_argument("names", nargs="*", metavar="MODEL", help="default: all installed")
+        add_settings(command, "backend", "precision", "backbone_folder")
     return parser

@@ -28,15 +28,15 @@ def execute(program: str, options: Namespace) -> int:
 
 def add_command(subparsers: Any, function: Callable[[Namespace], int | None]) -> ArgumentParser:
     """A command that is named and described by the function that runs it."""
-    text = function.__doc__
-    parser: ArgumentParser = subparsers.add_parser(function.__name__, help=text, description=text)
+    name, text = function.__name__.rstrip("_"), function.__doc__
+    parser: ArgumentParser = subparsers.add_parser(name, help=text, description=text)
     parser.set_defaults(command=function)
     return parser
 
 
-def add_settings(parser: ArgumentParser) -> None:
+def add_settings(parser: ArgumentParser, *only: str) -> None:
     group = parser.add_argument_group("settings")
-    for setting in Settings.declared():
+    for setting in (s for s in Settings.declared() if not only or s.name in only):
         group.add_argument(
             "--" + setting.name.replace("_", "-"),
             type=type(setting.default),
@@ -47,7 +47,8 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 def settings_from(options: Namespace) -> Settings:
-    return Settings(**{s.name: getattr(options, s.name) for s in Settings.declared()})
+    names = {setting.name for setting in Settings.declared()}
+    return Settings(**{name: value for name, value in vars(options).items() if name in names})
 
 
 def within(low: _Number, high: _Number) -> Callable[[str], _Number]:

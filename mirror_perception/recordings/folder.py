@@ -6,12 +6,13 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
+from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.camera import size_of
 from mirror_perception.geometry.depth import Depth
 from mirror_perception.recordings.calibration import read_calibration
-from mirror_perception.recordings.images import read_color, read_depth
+from mirror_perception.recordings.images import read_color, read_depth, read_photo
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -62,9 +63,10 @@ class FrameFolder:
         """Labels that lie beside the frames, such as `mask`."""
         return Layer(self.path / name) if (self.path / name).is_dir() else None
 
-    def read(self, name: str) -> Frame:
+    def read(self, name: str, like: Array | None = None) -> Frame:
+        """`like` is the frame's mask, if there is one: it settles a photo's orientation."""
         if self._depths is None or self.camera is None:
-            return Frame(read_color(self._images[name], upright=True))
+            return Frame(read_photo(self._images[name], like))
         color, raw = read_color(self._images[name]), read_depth(self._depths[name])
         return Frame(color, Depth(raw, self._depth_scale), self.camera.scaled_to(size_of(raw)))
 

@@ -7,12 +7,21 @@ import numpy as np
 
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
+from mirror_perception.geometry.camera import same_aspect, size_of
 
 
 def read_color(path: Path, *, upright: bool = False) -> Array:
     """(H, W, 3) uint8 RGB. `upright` applies a photo's EXIF rotation, which depth never has."""
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     return cv2.cvtColor(_decode(path, flags), cv2.COLOR_BGR2RGB)
+
+
+def read_photo(path: Path, like: Array | None = None) -> Array:
+    """Upright, unless only the stored orientation fits the labels `like`, as happens in MSD."""
+    photo = read_color(path, upright=True)
+    if like is None or same_aspect(size_of(photo), size_of(like)):
+        return photo
+    return read_color(path)
 
 
 def read_depth(path: Path) -> Array:
@@ -26,9 +35,10 @@ def read_labels(path: Path) -> Array:
 
 
 def read_mask(path: Path) -> Array:
-    """(H, W) bool: the pixels that are neither black nor transparent."""
+    """(H, W) bool: the pixels that are neither dark nor transparent. Small ids count as set."""
     image = np.atleast_3d(_decode(path, cv2.IMREAD_UNCHANGED))
-    return np.asarray(image[..., :3].any(axis=2) & image[..., 3:].all(axis=2))
+    levels = image[..., :3].max(axis=2) * image[..., 3:].all(axis=2)
+    return np.asarray(levels >= (128 if levels.max() == 255 else 1))
 
 
 def write_image(path: Path, image: Array) -> None:

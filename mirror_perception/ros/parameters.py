@@ -26,6 +26,8 @@ def declare_settings(node: Node) -> NodeSettings:
 
 def _typed(setting: Setting, value: Any) -> Value:
     kind = type(setting.default)
+    if setting.name == "material_classes" and isinstance(value, list):
+        return ",".join(map(str, value))
     if type(value) is kind or (type(value) is int and kind is not bool):
         return kind(value)
     raise InputError(f"{setting.name} must be a {kind.__name__}, not {value!r}")

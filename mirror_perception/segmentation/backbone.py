@@ -1,4 +1,4 @@
-"""Gets the backbone's weights, from the model hub or from a folder that the user gives."""
+"""Gets a backbone's weights, from the model hub or from a folder that the user gives."""
 
 from pathlib import Path
 
@@ -19,19 +19,19 @@ _FILE_NAME = "model.safetensors"
 
 
 def load_weights(backbone: Backbone, folder: Path | None = None) -> dict[str, Array]:
-    if folder is None:
-        path, remedy = _download(backbone), "delete it, and it will be downloaded again"
-    else:
-        path, remedy = folder / _FILE_NAME, f"put {_FILE_NAME} of {backbone.name} there"
+    path = weights_file(backbone.name, folder, backbone.revision)
+    remedy = f"put {_FILE_NAME} of {backbone.name} there" if folder else "delete it and try again"
     return load_file(verified(path, backbone.sha256, remedy))
 
 
-def _download(backbone: Backbone) -> Path:
+def weights_file(name: str, folder: Path | None, revision: str | None = None) -> Path:
+    if folder is not None:
+        return folder / _FILE_NAME
     try:
-        return Path(hf_hub_download(backbone.name, _FILE_NAME, revision=backbone.revision))
+        return Path(hf_hub_download(name, _FILE_NAME, revision=revision))
     # The hub's client lets the errors of whichever HTTP library it uses through.
     except Exception as error:
         raise ModelError(
-            f"{backbone.name} could not be downloaded ({error}). Connect to the internet once, or "
+            f"{name} could not be downloaded ({error}). Connect to the internet once, or "
             f"copy its {_FILE_NAME} into a folder and name that folder as `backbone_folder`"
         ) from error

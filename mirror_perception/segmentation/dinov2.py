@@ -10,13 +10,13 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import Size
+from mirror_perception.segmentation.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 OPSET = 18
 IR_VERSION = 8
 PATCH = 14
 _HEAD_WIDTH = 64
-_MEAN = np.array([0.485, 0.456, 0.406])[:, None, None] * 255
-_DEVIATION = np.array([0.229, 0.224, 0.225])[:, None, None] * 255
+_MEAN, _DEVIATION = IMAGENET_MEAN[:, None, None], IMAGENET_DEVIATION[:, None, None]
 
 
 def build_backbone(
@@ -67,7 +67,9 @@ class _Builder:
         kernel, bias = self._pair("embeddings.patch_embeddings.projection")
         pixels = self.op("Cast", image, to=TensorProto.FLOAT)
         pixels = self.op("Sub", self.op("Transpose", pixels, perm=[0, 3, 1, 2]), _MEAN)
-        patches = self.op("Conv", pixels, kernel / _DEVIATION, bias, strides=[PATCH, PATCH])
+        patches = self.op(
+            "Conv", self.op("Div", pixels, _DEVIATION), kernel, bias, strides=[PATCH, PATCH]
+        )
         patches = self.op("Reshape", patches, [1, self.width, -1])
         patches = self.op("Transpose", patches, perm=[0, 2, 1])
         tokens = self.op("Concat", self._weights["embeddings.cls_token"], patches, axis=1)

@@ -12,8 +12,11 @@ from mirror_perception.materials import INDEX_OF
 FORMAT = 1
 FILE_NAME = "manifest.json"
 
-Precision = Literal["fp32", "int8"]
-_Side = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+Precision = Literal["fp32", "fp16", "int8"]
+PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16", "int8")
+InputName = Literal["image", "depth"]
+Output = Literal["mirror", "materials", "reflective"]
+_Side = Annotated[int, msgspec.Meta(ge=32, le=4096)]
 _PlainName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
 
 
@@ -23,6 +26,10 @@ class Input(msgspec.Struct, frozen=True):
 
     width: _Side
     height: _Side
+    filter: Literal["area", "bilinear", "lanczos"] = "area"
+    """How colour is resized. Networks are sensitive to it, so each keeps the one it learnt with."""
+    keep_aspect: bool = False
+    """The graph takes any size, and a frame is scaled to fit within this one."""
 
 
 class Graph(msgspec.Struct, frozen=True):
@@ -39,24 +46,34 @@ class Backbone(msgspec.Struct, frozen=True):
     layers: tuple[int, ...]
 
 
+class Check(msgspec.Struct, frozen=True):
+    passed: bool
+    finding: str
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: _PlainName
-    inputs: dict[Literal["image", "depth"], Input]
-    outputs: tuple[Literal["mirror", "materials"], ...]
-    """`mirror` is (1, h, w) probabilities. `materials` is (1, h, w) DMS-46 indices or 255."""
+    inputs: dict[InputName, Input]
+    outputs: tuple[Output, ...]
+    """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` is the probability of a
+    mirror, and `reflective` that of mirror or glass."""
     classes: tuple[str, ...] = ()
-    graphs: dict[Precision, Graph]
+    graphs: dict[Precision, Graph] = {}
+    torchscript: Graph | None = None
+    """In place of graphs: a module with the interface of Apple's DMS-46 release."""
     cpu_precision: Precision = "fp32"
-    """The graph that a CPU runs by default."""
+    gpu_precision: Precision = "fp32"
+    checks: dict[Precision | Literal["demo"], Check] = {}
+    """How each graph compared with PyTorch, and how the model did on the demo clip."""
     backbone: Backbone | None = None
     """Set when the folder holds only heads, which are joined to this backbone on first use."""
     origin: str
     terms: str
 
     def __post_init__(self) -> None:
-        if "image" not in self.inputs or not self.graphs:
-            raise ValueError("a model needs an `image` input and a graph")
+        if "image" not in self.inputs or not ("fp32" in self.graphs or self.torchscript):
+            raise ValueError("a model needs an `image` input and an fp32 graph")
         if unknown := sorted(set(self.classes) - set(INDEX_OF)):
             raise ValueError(f"unknown classes: {', '.join(unknown)}")
 

@@ -11,6 +11,7 @@ from mirror_perception.errors import ModelError
 from mirror_perception.segmentation.manifest import FILE_NAME, read_manifest, sha256
 
 SHIPPED = Path(__file__).parents[1] / "data" / "compact"
+PAPER_MODELS = {"mirror": "mirrornet", "materials": "dms46"}
 
 _log = logging.getLogger(__name__)
 
@@ -20,17 +21,26 @@ def home() -> Path:
     return Path(folder).expanduser()
 
 
+def installed_models() -> list[str]:
+    names = (path.parent.name for path in home().glob(f"models/[!.]*/{FILE_NAME}"))
+    return sorted({"compact", *names})
+
+
 def find_model(name: str) -> Path:
     """The folder of `compact`, of a model installed under the home folder, or `name` itself."""
     if name == "compact":
         return SHIPPED
     for folder in (home() / "models" / name, Path(name).expanduser()):
-        if folder.is_dir():
+        if name and folder.is_dir():
             return folder.resolve()
-    installed = sorted(path.parent.name for path in home().glob(f"models/*/{FILE_NAME}"))
+    if name in PAPER_MODELS.values():
+        raise ModelError(
+            f"{name} is not installed in {home() / 'models'}; run `mirror-training import {name}`, "
+            "or copy its model folder there"
+        )
     raise ModelError(
         f"model {name!r} is neither a folder nor installed in {home() / 'models'}; "
-        f"choose from {', '.join(['auto', 'compact', *installed])}, or give a model folder"
+        f"choose from {', '.join(['auto', *installed_models()])}, or give a model folder"
     )
 
 
@@ -55,6 +65,6 @@ def prepare(folder: Path, backbone_folder: Path | None = None) -> Path:
     except OSError as error:
         raise ModelError(
             f"{manifest.name} cannot be prepared in {target.parent} ({error.strerror}); "
-            "set MIRROR_PERCEPTION_HOME to a writable folder with 200 MB free"
+            "set MIRROR_PERCEPTION_HOME to a writable folder with 250 MB free"
         ) from error
     return target

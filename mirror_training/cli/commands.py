@@ -1,68 +1,117 @@
 """What each command does. A docstring is the command's help."""
 
-import json
+import tempfile
 from argparse import Namespace
+from dataclasses import fields, replace
 from importlib.util import find_spec
+from pathlib import Path
 
 from tqdm import tqdm
 
 from mirror_perception.cli.program import settings_from
 from mirror_perception.errors import InputError, MirrorPerceptionError
 from mirror_perception.files import new_folder, require_unused
+from mirror_training.training.plan import NETWORK_OPTIONS, Plan, make_plan
+
+
+def import_(options: Namespace) -> None:
+    """Install a paper's released weights as a model."""
+    _require("torch", "onnxscript")
+    from mirror_perception.cli.models import describe
+    from mirror_training.checkpoint import FILE_NAME
+    from mirror_training.export.folders import installed_folder, installing, write_model
+    from mirror_training.export.samples import read_samples
+    from mirror_training.importing.dms46 import write_dms46
+    from mirror_training.importing.download import download
+    from mirror_training.importing.mirrornet import read_mirrornet
+
+    samples = read_samples(options.frames)
+    with installing(options.network) as out, tempfile.TemporaryDirectory() as scratch:
+        if options.network == "mirrornet":
+            checkpoint = read_mirrornet(options.file)
+            checkpoint.save(out / FILE_NAME)
+            manifest = write_model(checkpoint, samples, out)
+        else:
+            fetched = Path(scratch) / "dms46_v1.zip"
+            file = options.file or download(options.url, options.sha256, fetched)
+            manifest = write_dms46(file, samples, out)
+    print(f"Installed {installed_folder(options.network)}\n{describe(manifest)}")
+    if not manifest.checks["demo"].passed:
+        print(f"auto will not take {manifest.name}; it runs only when named.")
 
 
 def train(options: Namespace) -> None:
-    """Train a network on labelled folders."""
-    _require("torch")
+    """Train a network on labelled folders, by its paper's recipe."""
+    _require("torch", "accelerate", "tensorboard")
     import torch
 
-    from mirror_training.checkpoint import FILE_NAME, Checkpoint
-    from mirror_training.datasets.labelled import open_source
-    from mirror_training.training.compact_recipe import CompactRecipe
-    from mirror_training.training.loop import fit
+    from mirror_training.datasets.labelled import held_out_split, open_source
+    from mirror_training.training import loop
 
-    sources = [open_source(path) for path in options.data]
-    with new_folder(options.out) as out:
-        torch.manual_seed(options.seed)
-        recipe = CompactRecipe(sources, options.backbone_folder)
-        schedule = options.steps, options.batch_size, options.seed
-        history = fit(recipe, *schedule, mixed_precision=options.mixed_precision)
-        origin = "Trained by mirror-training for {} steps of {} (seed {}) on ".format(*schedule)
-        origin += ", ".join(source.description for source in sources) + "."
-        weights = recipe.network.state_dict()
-        Checkpoint(recipe.name, recipe.arguments, weights, origin).save(out / FILE_NAME)
-        (out / "losses.jsonl").write_text("".join(json.dumps(line) + "\n" for line in history))
-    print(f"Checkpoint: {options.out / FILE_NAME}")
+    names = [*(item.name for item in fields(Plan) if item.name != "arguments"), *NETWORK_OPTIONS]
+    plan = make_plan(**{name: getattr(options, name) for name in names})
+    sources, held_out = [open_source(path) for path in options.data], options.validate
+    job = loop.Job(
+        options.out,
+        options.resume,
+        held_out and open_source(held_out, held_out_split(held_out, "validation")),
+        options.save_every,
+        4 * torch.cuda.is_available() if options.workers is None else options.workers,
+        options.backbone_folder,
+    )
+    loop.train(plan, sources, job)
 
 
 def evaluate(options: Namespace) -> None:
     """Score a model, or results that were written earlier, against labels."""
+    from mirror_training.datasets.labelled import held_out_split
     from mirror_training.evaluation import frames, photos
 
-    settings = settings_from(options)
-    if not (options.data / "labels" / options.split).is_dir():
-        scores = frames.evaluate_frames(options.data, settings, options.results, options.masks)
+    settings, data = settings_from(options), options.data
+    split = options.split or held_out_split(data, "test")
+    if not (data / "images").is_dir():
+        folder = data if (data / "image").is_dir() or not (data / split).is_dir() else data / split
+        scores = frames.evaluate_frames(folder, settings, options.results, options.masks)
     elif options.results or options.masks:
         raise InputError("--results and --masks are for frame folders, not material photos")
     else:
-        scores = photos.evaluate_photos(options.data, options.split, settings)
+        scores = photos.evaluate_photos(data, split, settings)
     width = max(map(len, scores))
     print(*(f"{name:<{width}}  {value}" for name, value in scores.items()), sep="\n")
 
 
 def export(options: Namespace) -> None:
-    """Turn a checkpoint into a model folder."""
-    _require("torch")
-    from mirror_training import export as exporter
-    from mirror_training.checkpoint import Checkpoint
+    """Turn a checkpoint into a model folder, with each precision checked against PyTorch."""
+    _require("torch", "onnxscript")
+    from mirror_perception.backends.engines import polygraphy
+    from mirror_perception.cli.models import describe, prepare_engine
+    from mirror_perception.segmentation.model import Model
+    from mirror_training.checkpoint import FILE_NAME, Checkpoint
+    from mirror_training.export.folders import installed_folder, installing, write_model
+    from mirror_training.export.samples import read_samples
 
-    require_unused(options.out)
-    checkpoint = Checkpoint.load(options.checkpoint)
-    if options.heads_only:
-        exporter.export_heads(checkpoint, options.out, options.terms)
-    else:
-        exporter.export(checkpoint, options.out, options.terms, options.backbone_folder)
-    print(f"Model: {options.out}")
+    if options.engine:
+        polygraphy()
+    source = Path(options.source)
+    source = source if source.exists() else installed_folder(options.source)
+    if not source.exists():
+        raise InputError(f"{options.source} is neither a training run nor an installed model")
+    checkpoint, samples = Checkpoint.load(source), read_samples(options.frames)
+    checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
+    target = options.out or installed_folder(checkpoint.network)
+    with new_folder(target) if options.out else installing(checkpoint.network, source) as out:
+        if not options.out:
+            checkpoint.save(out / FILE_NAME)
+        manifest = write_model(
+            checkpoint,
+            samples,
+            out,
+            heads_only=options.heads_only,
+            backbone_folder=options.backbone_folder,
+        )
+    print(f"Model: {target}\n{describe(manifest)}")
+    if options.engine:
+        print(f"Engine: {prepare_engine(Model(target, str(options.backbone_folder or '')))}")
 
 
 def render(options: Namespace) -> None:
@@ -78,9 +127,9 @@ def render(options: Namespace) -> None:
     clips.write_clip(options.out, camera, tqdm(shots, "Rendering", options.count, unit="view"))
 
 
-def _require(module: str) -> None:
-    if find_spec(module) is None:
+def _require(*modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
         raise MirrorPerceptionError(
-            f"this command needs {module}; in a clone of the project, run "
+            f"this command needs {', '.join(missing)}; in a clone of the project, run "
             '`make setup EXTRAS=training` or `pip install ".[training]"`'
         )

@@ -1,12 +1,17 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
 from pathlib import Path
 
 from mirror_perception import __version__
 from mirror_perception.cli.program import add_command, add_settings, execute, within
 from mirror_training.cli import commands
+from mirror_training.importing.releases import DMS46_URL, DMS46_ZIP_SHA256
+from mirror_training.training.plan import DEFAULTS
+
+_DEFAULT = "default: %(default)s"
+_FRAMES = "real frames or photos, on which INT8 is calibrated and every precision is checked"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,55 +21,117 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
-        "mirror-training", description="Trains, evaluates and exports models for mirror_perception."
+        "mirror-training", description="Imports, trains, evaluates and exports the models."
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    default = "default: %(default)s"
+    _import_options(add_command(subparsers, commands.import_))
+    _train_options(add_command(subparsers, commands.train))
+    _evaluate_options(add_command(subparsers, commands.evaluate))
+    _export_options(add_command(subparsers, commands.export))
+    _render_options(add_command(subparsers, commands.render))
+    return parser
 
-    train = add_command(subparsers, commands.train)
-    train.add_argument("network", choices=["compact"])
-    train.add_argument("data", type=Path, nargs="+", help="labelled folders; see docs/training.md")
-    train.add_argument("--steps", type=within(1, 10**8), default=2000, help=default)
-    train.add_argument("--batch-size", type=within(2, 4096), default=16, help=default)
-    train.add_argument(
-        "--mixed-precision", action="store_true", help="bf16; faster only where the CPU has it"
+
+def _import_options(parser: ArgumentParser) -> None:
+    networks = parser.add_subparsers(dest="network", required=True)
+    mirrornet = networks.add_parser("mirrornet", help="the authors' checkpoint")
+    mirrornet.add_argument(
+        "file",
+        type=Path,
+        help="MirrorNet.pth, from https://mhaiyang.github.io/ICCV2019_MirrorNet/index.html",
     )
+    dms46 = networks.add_parser("dms46", help="Apple's release")
+    dms46.add_argument(
+        "file", type=Path, nargs="?", help="the zip or its module; default: download"
+    )
+    dms46.add_argument("--url", default=DMS46_URL, help=_DEFAULT)
+    dms46.add_argument("--sha256", default=DMS46_ZIP_SHA256, help="of the download")
+    for network in (mirrornet, dms46):
+        network.add_argument("--frames", type=Path, metavar="DIR", help=_FRAMES)
 
-    evaluate = add_command(subparsers, commands.evaluate)
-    evaluate.add_argument("data", type=Path, help="a frame folder with mask/, or material photos")
-    given = evaluate.add_mutually_exclusive_group()
+
+def _train_options(parser: ArgumentParser) -> None:
+    parser.add_argument("network", choices=list(DEFAULTS))
+    parser.add_argument("data", type=Path, nargs="+", help="labelled folders; see docs/training.md")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
+    parser.add_argument("--resume", action="store_true", help="go on from its last checkpoint")
+    parser.add_argument("--validate", type=Path, metavar="DIR", help="scored at each checkpoint")
+    parser.add_argument(
+        "--save-every", type=within(1, 10**8), default=500, help=f"steps; {_DEFAULT}"
+    )
+    parser.add_argument(
+        "--workers", type=within(0, 256), help="data loaders; default: 4 with a GPU"
+    )
+    _backbone_option(parser)
+
+    recipe = parser.add_argument_group("recipe", "The defaults are the paper's.")
+    length = recipe.add_mutually_exclusive_group()
+    length.add_argument("--epochs", type=within(1, 10**6))
+    length.add_argument("--steps", type=within(1, 10**8))
+    recipe.add_argument("--batch-size", type=within(2, 4096), help="over all processes and passes")
+    recipe.add_argument(
+        "--accumulate", type=within(1, 2048), help="passes that a batch is split into"
+    )
+    recipe.add_argument("--rate", type=within(1e-8, 10.0))
+    recipe.add_argument("--seed", type=within(0, 2**32 - 1))
+    recipe.add_argument(
+        "--mixed-precision", choices=["auto", "no", "bf16", "fp16"], help="auto is on with a GPU"
+    )
+    recipe.add_argument("--pretrained", action=BooleanOptionalAction, help="start from ImageNet")
+
+    network = parser.add_argument_group("mirrornet and dms46")
+    network.add_argument("--backbone", choices=["resnet18", "resnet50", "resnet50s", "resnext101"])
+    network.add_argument("--size", type=within(64, 2048), help="the input's side in pixels")
+    ablations = parser.add_argument_group("mirrornet's ablations")
+    ablations.add_argument("--contrast", action=BooleanOptionalAction)
+    ablations.add_argument("--blocks", type=int, choices=[1, 2, 3, 4])
+    ablations.add_argument("--scales", type=int, choices=[1, 2, 4])
+
+
+def _evaluate_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, help="a frame folder with mask/, or MSD's or DMS's layout"
+    )
+    given = parser.add_mutually_exclusive_group()
     given.add_argument(
-        "--results", type=Path, metavar="DIR", help="score what run or play --record wrote"
+        "--results", type=Path, metavar="DIR", help="what run or play --record wrote"
     )
     given.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
-    evaluate.add_argument("--split", default="validation", help=f"of material photos; {default}")
-    add_settings(evaluate)
+    parser.add_argument("--split", help="default: test if there is one, else validation")
+    add_settings(parser)
 
-    export = add_command(subparsers, commands.export)
-    export.add_argument("checkpoint", type=Path, help="the folder that train wrote")
-    export.add_argument(
-        "--heads-only", action="store_true", help="leave the backbone to be fetched on first use"
+
+def _export_options(parser: ArgumentParser) -> None:
+    parser.add_argument("source", help="a training run's folder, or an installed model's name")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a new folder; default: install under its name"
     )
-    export.add_argument(
-        "--terms",
-        default="Those of the training data, and Apache-2.0 for the DINOv2 backbone.",
-        help="the terms of use, for the manifest",
+    parser.add_argument("--frames", type=Path, metavar="DIR", help=_FRAMES)
+    parser.add_argument(
+        "--engine", action="store_true", help="build this machine's TensorRT engine"
     )
+    parser.add_argument("--terms", help="the terms of use, for the manifest")
+    parser.add_argument(
+        "--heads-only", action="store_true", help="compact: fetch the backbone on first use"
+    )
+    _backbone_option(parser)
 
-    render = add_command(subparsers, commands.render)
-    render.add_argument("--scene", choices=["random", "demo"], default="random", help=default)
-    render.add_argument("--count", type=within(1, 10**6), default=600, help=default)
-    render.add_argument("--width", type=within(32, 4096), default=392, help=default)
-    render.add_argument("--height", type=within(32, 4096), default=294, help=default)
-    render.add_argument("--samples", type=within(1, 4096), default=4, help=f"per pixel; {default}")
 
-    for command in (train, export, render):
-        command.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
-    for command in (train, render):
-        command.add_argument("--seed", type=within(0, 2**32 - 1), default=0, help=default)
-    for command in (train, export):
-        command.add_argument(
-            "--backbone-folder", type=Path, metavar="DIR", help="has DINOv2's model.safetensors"
-        )
-    return parser
+def _render_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--scene", choices=["random", "demo"], default="random", help=_DEFAULT)
+    parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
+    parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)
+    parser.add_argument("--height", type=within(32, 4096), default=294, help=_DEFAULT)
+    parser.add_argument("--samples", type=within(1, 4096), default=4, help=f"per pixel; {_DEFAULT}")
+    parser.add_argument("--seed", type=within(0, 2**32 - 1), default=0, help=_DEFAULT)
+
+
+def _backbone_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--backbone-folder",
+        type=Path,
+        metavar="DIR",
+        help="holds the backbone's model.safetensors, in place of a download",
+    )

@@ -47,8 +47,11 @@ class CompactSamples:
         weights = np.repeat([1, _RENDERED_WEIGHT], [len(group) for group in pools])
         self._chances = weights / weights.sum() if len(weights) else weights
 
-    def draw(self, rng: Generator) -> dict[str, Array]:
-        views, row = self._masked[rng.integers(len(self._masked))]
+    def __len__(self) -> int:
+        return len(self._masked)
+
+    def draw(self, item: int, rng: Generator) -> dict[str, Array]:
+        views, row = self._masked[item]
         mask, objects = np.array(views["mask"][row]), views["objects"][row]
         mirror = fit_labels(mask, DEPTH_SIZE) > 0.5
         sample = {

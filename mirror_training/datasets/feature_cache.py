@@ -1,22 +1,20 @@
 """Runs the frozen backbone once over each view, so that training reads features from disk."""
 
 import hashlib
-import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import onnx
 from tqdm import tqdm
 
 from mirror_perception.arrays import Array
-from mirror_perception.backends import Runner, open_runner
+from mirror_perception.backends import Runner
 from mirror_perception.files import new_folder
-from mirror_perception.segmentation.backbone import DINOV2_SMALL, load_weights
-from mirror_perception.segmentation.dinov2 import build_backbone
+from mirror_perception.segmentation.backbone import DINOV2_SMALL
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.views import views_of
-from mirror_training.networks.compact import IMAGE_SIZE
+from mirror_training.networks.compact import CompactHeads
+from mirror_training.networks.predictor import open_frozen_backbone
 
 Views = dict[str, Array]
 """Memory-mapped arrays with one row per view: `features`, and the layers that `views_of` gives."""
@@ -29,7 +27,11 @@ _MOST_VIEWS = 12
 def cached_views(source: Source, cache: Path, backbone_folder: Path | None = None) -> Views:
     folder = cache / _fingerprint(source)
     if not folder.exists():
-        counts, backbone = _view_counts(source), _open_backbone(backbone_folder)
+        counts, backbone = (
+            _view_counts(source),
+            open_frozen_backbone(CompactHeads(), backbone_folder),
+        )
+        assert backbone is not None
         with new_folder(folder) as out:
             _extract(source, counts, backbone, out)
     return {path.stem: np.load(path, mmap_mode="r") for path in folder.glob("*.npy")}
@@ -62,13 +64,6 @@ def _view_counts(source: Source) -> list[int]:
         return [1] * len(has_mirror)
     many = int(np.clip(round(1.5 * totals[False] / max(totals[True], 1)), 2, _MOST_VIEWS))
     return [many if found else 2 for found in has_mirror]
-
-
-def _open_backbone(folder: Path | None) -> Runner:
-    graph = build_backbone(load_weights(DINOV2_SMALL, folder), IMAGE_SIZE, DINOV2_SMALL.layers)
-    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
-        onnx.save(graph, file.name)
-        return open_runner(Path(file.name), "onnxruntime")
 
 
 def _fingerprint(source: Source) -> str:

@@ -1,19 +1,20 @@
 """Reads labelled folders of each layout into one kind of example."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_perception.geometry.camera import same_aspect, size_of
 from mirror_perception.materials import MATERIALS, UNKNOWN
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
-from mirror_perception.recordings.images import read_color, read_labels, read_mask
+from mirror_perception.recordings.images import read_labels, read_mask, read_photo
 from mirror_training.datasets.weak_labels import materials_from_objects
 
 _log = logging.getLogger(__name__)
@@ -64,7 +65,9 @@ class Source:
 
 
 def open_source(path: Path, split: str = "train") -> Source:
-    """A frame folder with `mask/`, or one split of a folder in the DMS layout."""
+    """A frame folder with `mask/`, or one split of a folder in the layout of MSD or DMS."""
+    if (path / split / "image").is_dir():
+        path = path / split
     if (path / "labels" / split).is_dir():
         return _material_photos(path, split)
     if (path / "image").is_dir() and (path / "mask").is_dir():
@@ -73,21 +76,37 @@ def open_source(path: Path, split: str = "train") -> Source:
         rendered = (path / "planes.jsonl").exists()
         return Source(path, folder.names, partial(_frame, folder, *layers), rendered)
     raise InputError(
-        f"{path} is not labelled data: it needs image/ with mask/, "
+        f"{path} is not labelled data: it needs image/ with mask/, the same under {split}/, "
         f"or images/{split}/ with labels/{split}/"
     )
+
+
+def held_out_split(path: Path, preferred: str) -> str:
+    """`preferred` if a folder in the layout of MSD or DMS has that split, else the other one."""
+    splits = (preferred, "test", "validation")
+    return next(
+        (s for s in splits if (path / s).is_dir() or (path / "images" / s).is_dir()), preferred
+    )
+
+
+def survey(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Example]]:
+    """Reads every example once, so that a bad file stops a run at its start."""
+    for source in sources:
+        for name in tqdm(source.names, f"Reading {source.path.name}", unit="picture"):
+            yield source, name, source.read(name)
 
 
 def _frame(
     folder: FrameFolder, masks: Layer, objects: Layer | None, labels: Layer | None, name: str
 ) -> Example:
-    frame = folder.read(name)
+    mask = read_mask(masks[name])
+    frame = folder.read(name, like=mask)
     things = read_labels(objects[name]) if objects else None
     implied = None if things is None else materials_from_objects(things)
     return Example(
         frame.color,
         None if frame.depth is None else frame.depth.metres,
-        read_mask(masks[name]),
+        mask,
         things,
         read_labels(labels[name]) if labels else implied,
     )
@@ -105,4 +124,4 @@ def _material_photos(path: Path, split: str) -> Source:
 
 def _photo(photos: Layer, labels: Layer, name: str) -> Example:
     materials = _INDEX_OF_TAXONOMY_ID[read_labels(labels[name])]
-    return Example(read_color(photos[name], upright=True), materials=materials)
+    return Example(read_photo(photos[name], like=materials), materials=materials)

@@ -26,7 +26,7 @@ def views_of(rng: Generator, example: Example, count: int) -> Iterator[dict[str,
         window = _random_window(rng, example.mask) if number else _WHOLE
         view = _cut(example, window, flip=number % 2 == 1)
         if number:
-            view["image"] = _recoloured(rng, view["image"])
+            view["image"] = recoloured(rng, view["image"])
         yield view
 
 
@@ -62,7 +62,7 @@ def _random_window(rng: Generator, mask: Array | None) -> Window:
     return corner[0], corner[1], corner[0] + size[0], corner[1] + size[1]
 
 
-def _recoloured(rng: Generator, image: Array) -> Array:
+def recoloured(rng: Generator, image: Array) -> Array:
     values = (image / 255) ** rng.uniform(0.75, 1.35)
     grey = values.mean(axis=2, keepdims=True)
     values = grey + (values - grey) * (0 if rng.random() < 0.05 else rng.uniform(0.6, 1.3))

@@ -1,6 +1,7 @@
 """Scores a labelled frame folder."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,11 +12,12 @@ from mirror_perception.geometry.camera import size_of
 from mirror_perception.geometry.depth import Depth
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
-from mirror_perception.recordings.images import read_depth, read_mask
+from mirror_perception.recordings.images import read_depth, read_labels, read_mask
 from mirror_perception.result import Result
 from mirror_perception.settings import Settings
 from mirror_training.evaluation.depth import SurfaceScores, WallScores
-from mirror_training.evaluation.masks import MaskScores
+from mirror_training.evaluation.masks import COLUMNS, MaskScores
+from mirror_training.evaluation.tables import MSD_ROWS, table
 
 Answer = Callable[[str, Frame], Result]
 
@@ -31,7 +33,8 @@ def evaluate_frames(
     answer = _stored(results) if results else _computed(settings, masks)
     overlap, walls, surfaces = MaskScores(), WallScores(), SurfaceScores()
     for name in tqdm(folder.names, "Scoring", unit="frame"):
-        frame, label = folder.read(name), read_mask(labels[name])
+        label = read_mask(labels[name])
+        frame = folder.read(name, like=label)
         result = answer(name, frame)
         truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
         images = [label, result.mask, truth, result.depth.raw if result.depth else None]
@@ -39,20 +42,25 @@ def evaluate_frames(
             raise InputError(
                 f"frame {name} is {frame.size}, but a label or result is {sizes.pop()}"
             )
-        overlap.add(result.mask, label)
+        overlap.add(
+            result.mask, label, result.probability if result.refined is None else result.refined
+        )
         if frame.depth is not None and result.depth is not None:
             walls.add(frame.depth.metres, result.depth.metres, result.mask, label)
             if truth is not None:
                 surfaces.add(result.depth.metres, truth)
-    return (
-        {"frames": str(len(folder.names))}
-        | overlap.summary()
-        | walls.summary()
-        | surfaces.summary()
-    )
+    scores = {"frames": str(len(folder.names))} | overlap.summary()
+    scores |= walls.summary() | surfaces.summary()
+    if overlap.paper_row is not None:
+        # MSD is photos without depth.
+        rows = {"ours": overlap.paper_row, **(MSD_ROWS if folder.camera is None else {})}
+        scores |= table("mean of the frames with a mirror", COLUMNS, rows)
+    return scores
 
 
 def _computed(settings: Settings, masks: Path | None) -> Answer:
+    if not settings.second_opinion:
+        settings = replace(settings, material_model="none")
     given, pipeline = masks and Layer(masks), Pipeline(settings, find_mirrors=masks is None)
 
     def answer(name: str, frame: Frame) -> Result:
@@ -65,11 +73,13 @@ def _computed(settings: Settings, masks: Path | None) -> Answer:
 def _stored(results: Path) -> Answer:
     masks = Layer(results / "mask")
     depths = Layer(results / "depth") if (results / "depth").is_dir() else None
+    chances = Layer(results / "probability") if (results / "probability").is_dir() else None
 
     def answer(name: str, frame: Frame) -> Result:
         depth = (
             Depth(read_depth(depths[name]), frame.depth.scale) if depths and frame.depth else None
         )
-        return Result(read_mask(masks[name]), [], depth)
+        probability = read_labels(chances[name]) / 255 if chances else None
+        return Result(read_mask(masks[name]), [], depth, probability=probability)
 
     return answer

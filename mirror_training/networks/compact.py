@@ -1,12 +1,16 @@
 """The trainable part of `compact`: a mirror head and a material head on frozen DINOv2 features."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mirror_perception.materials import INDEX_OF, UNKNOWN
+from mirror_perception.materials import UNKNOWN
+from mirror_perception.segmentation.backbone import DINOV2_SMALL
+from mirror_perception.segmentation.manifest import Input
+from mirror_training.networks.base import ConvNorm, MaterialIndex, Network, conv
 
 IMAGE_SIZE = (392, 294)
 TOKEN_GRID = (28, 21)
@@ -18,31 +22,33 @@ _SURE_ENOUGH = 0.25
 """A pixel whose best material is less likely than this is labelled unknown."""
 
 
-class CompactHeads(nn.Module):
-    def __init__(self, classes: Sequence[str]) -> None:
-        super().__init__()
-        self.mirror = MirrorHead()
-        self.material = nn.Sequential(
-            nn.Dropout(0.2),
-            nn.Linear(FEATURES, 256),
-            nn.GELU(),
-            nn.Dropout(0.2),
-            nn.Linear(256, max(len(classes), 1)),
-        )
-        self.indices = nn.Buffer(
-            torch.tensor([INDEX_OF[name] for name in classes]), persistent=False
-        )
+class CompactHeads(Network):
+    name = "compact"
+    frozen_backbone = DINOV2_SMALL
 
-    def forward(self, features: Tensor, image: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
-        """What the exported graph gives: mirror probability, and labels if there are classes."""
-        probability = self.mirror(features, image, depth)[0].sigmoid()
-        if not len(self.indices):
-            return (probability,)
+    def __init__(self, classes: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.inputs = {"image": Input(*IMAGE_SIZE), "depth": Input(*DEPTH_SIZE)}
+        self.outputs = ("mirror", "materials") if classes else ("mirror",)
+        self.classes = tuple(classes)
+        self.index = MaterialIndex(classes)
+        self.mirror = MirrorHead()
+        self.material = nn.Sequential()
+        if classes:
+            hidden, last = nn.Linear(FEATURES, 256), nn.Linear(256, len(classes))
+            self.material = nn.Sequential(nn.Dropout(0.2), hidden, nn.GELU(), nn.Dropout(0.2), last)
+
+    def deploy(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        features = inputs["features"]
+        mirror = self.mirror(features, inputs["image"], inputs["depth"])[0].sigmoid()
+        if not self.classes:
+            return {"mirror": mirror}
         scores = self.material(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2).softmax(dim=1)
         # Each token decides alone; its neighbours' votes remove speckle.
         scores = (scores + functional.avg_pool2d(scores, 3, 1, 1, count_include_pad=False)) / 2
         best, choice = _resized(scores, DEPTH_SIZE).max(dim=1)
-        return probability, torch.where(best < _SURE_ENOUGH, UNKNOWN, self.indices[choice]).int()
+        labels = torch.where(best < _SURE_ENOUGH, float(UNKNOWN), self.index(choice))
+        return {"mirror": mirror, "materials": labels.to(torch.uint8), "scores": scores}
 
 
 class MirrorHead(nn.Module):
@@ -100,13 +106,8 @@ def _depth_cues(depth: Tensor) -> Tensor:
     return torch.cat([valid, *(contrast.tanh() * valid for contrast in contrasts)], dim=1)
 
 
-def _block(
-    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
-) -> nn.Module:
-    convolution = nn.Conv2d(
-        inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False
-    )
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+def _block(inputs: int, outputs: int, kernel: int = 3, **spacing: Any) -> nn.Module:
+    return ConvNorm(conv(inputs, outputs, kernel, **spacing))
 
 
 def _resized(maps: Tensor, size: tuple[int, int]) -> Tensor:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
@@ -17,27 +16,28 @@ from mirror_training.datasets.feature_cache import cached_views
 from mirror_training.datasets.labelled import Source
 from mirror_training.networks.compact import CompactHeads
 from mirror_training.training.losses import pooled_dice, set_cross_entropy
+from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
 _WARM_UP = 0.05
+_MATERIAL_RATE = 0.13
 
 
 class CompactRecipe(Recipe):
-    name = "compact"
     network: CompactHeads
 
-    def __init__(self, sources: Sequence[Source], backbone_folder: Path | None = None) -> None:
-        super().__init__()
+    def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
+        super().__init__(plan, sources, backbone_folder)
         views = [(s, cached_views(s, home() / "features", backbone_folder)) for s in sources]
         self._samples = CompactSamples(
             real=[cached for source, cached in views if not source.rendered],
             rendered=[cached for source, cached in views if source.rendered],
         )
-        self.arguments = {"classes": self._samples.classes}
+        self.arguments, self.items = {"classes": self._samples.classes}, len(self._samples)
         self.network = CompactHeads(self._samples.classes)
 
-    def draw(self, rng: Generator) -> dict[str, Array]:
-        return self._samples.draw(rng)
+    def draw(self, item: int, rng: Generator) -> dict[str, Array]:
+        return self._samples.draw(item, rng)
 
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         features = batch["features"].permute(0, 3, 1, 2).float()
@@ -58,13 +58,12 @@ class CompactRecipe(Recipe):
             losses["materials"] = set_cross_entropy(logits, batch["allowed"])
         return losses
 
-    def optimizer(self) -> Optimizer:
-        self.network.mirror.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def optimizer(self, rate: float) -> Optimizer:
         groups = [
-            {"params": self.network.mirror.parameters(), "lr": 3e-3},
-            {"params": self.network.material.parameters(), "lr": 4e-4},
+            {"params": self.network.mirror.parameters(), "lr": rate},
+            {"params": self.network.material.parameters(), "lr": _MATERIAL_RATE * rate},
         ]
         return AdamW(groups, weight_decay=0.05, fused=True)
 
-    def rate(self, progress: float) -> float:
+    def schedule(self, progress: float) -> float:
         return min(progress / _WARM_UP + 0.01, (1 + math.cos(math.pi * progress)) / 2)

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 def pooled_dice(logits: Tensor, target: Tensor) -> Tensor:
@@ -14,3 +15,40 @@ def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
     """Cross entropy where a label is a set of classes: (..., classes) logits and bool."""
     inside = logits.masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)
     return (logits.logsumexp(dim=-1) - inside).mean()
+
+
+def lovasz_hinge(logits: Tensor, target: Tensor) -> Tensor:
+    """A convex stand-in for 1 - IoU (Berman and others, 2018), averaged over (N, H, W) images."""
+    target = target.flatten(1).float()
+    errors, order = (1 - logits.flatten(1) * (2 * target - 1)).sort(dim=1, descending=True)
+    positive = target.gather(1, order)
+    total = positive.sum(dim=1, keepdim=True)
+    # What 1 - IoU would be if the k worst pixels were wrong, for each k.
+    cost = 1 - (total - positive.cumsum(1)) / (total + (1 - positive).cumsum(1))
+    return (errors.relu() * cost.diff(dim=1, prepend=torch.zeros_like(total))).sum(dim=1).mean()
+
+
+def symmetric_cross_entropy(logits: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """Cross entropy plus its reverse (Wang and others, 2019), which tolerates wrong labels.
+
+    (N, C, H, W) logits, (N, H, W) classes with -1 to ignore, and (C,) weights. With log 0 taken
+    as -4 and a coefficient of 1/4, the reverse term is 1 - p.
+    """
+    known = target.clamp(min=0)
+    log_p = logits.log_softmax(dim=1).gather(1, known[:, None])[:, 0]
+    weight = weights[known] * (target >= 0)
+    return (weight * (1 - log_p.exp() - log_p)).sum() / weight.sum().clamp(min=1e-6)
+
+
+def led_in_hinge(logits: Tensor, target: Tensor) -> Tensor:
+    """The Lovász hinge, but cross entropy and Dice for a batch whose mean IoU is under a half.
+
+    Scaling a map by s changes its hinge by s * (1 - 2 IoU). Below a half the hinge is therefore
+    least for a map of zeros, and a new network falls into that and stops learning.
+    """
+    found, label = (logits > 0).flatten(1), target.bool().flatten(1)
+    overlaps = ((found & label).sum(dim=1) / (found | label).sum(dim=1))[label.any(dim=1)]
+    if overlaps.mean() >= 0.5:
+        return lovasz_hinge(logits, target)
+    target = target.float()
+    return functional.binary_cross_entropy_with_logits(logits, target) + pooled_dice(logits, target)

@@ -125,7 +125,9 @@ def test_a_failed_run_leaves_earlier_results_alone(clip, out):
     ("options", "cause"),
     [
         (["--mirror-model", "nonesuch"], "neither a folder nor installed"),
-        (["--backend", "tensorrt"], "tensorrt"),
+        pytest.param(["--backend", "tensorrt"], "no NVIDIA GPU", marks=pytest.mark.no_gpu),
+        (["--mirror-model", "mirrornet"], "mirror-training import mirrornet"),
+        (["--material-classes", "wood,cheese"], "cheese"),
         (["--mirror-threshold", "7"], "from 0.01 to 0.99"),
         (["--depth-scale", "nan"], "depth_scale"),
     ],

@@ -84,7 +84,7 @@ def test_a_bad_frame_is_dropped_with_its_cause_and_the_next_is_answered(client, 
     assert bad["depth/image"].header.stamp not in stamps
     status = client.until_status("Running", good)
     values = {entry.key: entry.value for entry in status.values}
-    assert values["mirror model"] == "compact on onnxruntime int8"
+    assert values["mirror model"].startswith("compact on ")
     assert int(values["frames dropped"]) > 0
 
 

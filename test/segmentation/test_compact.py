@@ -31,6 +31,7 @@ def test_materials_are_in_the_legend_and_the_wall_is_paint(pipeline):
     assert np.bincount(labels.ravel()).argmax() == INDEX_OF["paint"]
 
 
+@pytest.mark.no_gpu
 def test_int8_agrees_with_fp32(pipeline):
     assert pipeline.segmenter.uses["mirror"] == "compact on onnxruntime int8"
     exact = Pipeline(Settings(precision="fp32")).process(demo_frame(MIRROR))

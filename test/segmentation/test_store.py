@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -15,12 +14,7 @@ from mirror_perception.segmentation.backbone import DINOV2_SMALL
 from mirror_perception.segmentation.segmenter import Segmenter
 from mirror_perception.segmentation.store import SHIPPED, find_model, home, prepare
 from mirror_perception.settings import Settings
-
-
-@pytest.fixture
-def fresh_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("MIRROR_PERCEPTION_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+from support.models import edit_manifest
 
 
 @pytest.fixture
@@ -92,8 +86,7 @@ def test_truncated_heads_are_refused(fresh_home, heads):
     ],
 )
 def test_a_manifest_that_does_not_fit_is_refused(heads, change, cause):
-    path = heads / "manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    edit_manifest(heads, **change)
     with pytest.raises(ModelError, match=cause):
         Segmenter(Settings(material_model=str(heads)))
 
@@ -103,3 +96,15 @@ def test_an_installed_model_is_found_by_name(fresh_home):
     assert find_model("mine") == fresh_home.resolve() / "models" / "mine"
     with pytest.raises(ModelError, match="auto, compact, mine"):
         find_model("yours")
+
+
+def test_running_a_model_starts_no_telemetry(pipeline, tmp_path):
+    """With telemetry on, ONNX Runtime stores a device id in the user's cache folder."""
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    code = (
+        "import os; from mirror_perception.pipeline import Pipeline, Settings;"
+        "Pipeline(Settings(backend='onnxruntime')); print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"1\n"
+    assert not list(tmp_path.rglob("Microsoft"))

@@ -1,0 +1,62 @@
+"""What this machine has to run networks on."""
+
+import ctypes
+from functools import cache
+from importlib.util import find_spec
+
+GPU_BACKENDS = ("tensorrt", "torch")
+"""Fastest first."""
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+"""Of CUDA's CUdevice_attribute."""
+
+
+@cache
+def gpu_name() -> str | None:
+    """The first CUDA device's name and compute capability. Asks the driver, as Jetsons have no
+    nvidia-smi to rely on, and importing torch to find no GPU would take seconds."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    failed = (
+        driver.cuInit(0)
+        or driver.cuDeviceGet(ctypes.byref(device), 0)
+        or driver.cuDeviceGetName(name, len(name), device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
+    )
+    return None if failed else f"{name.value.decode()} (sm {major.value}.{minor.value})"
+
+
+def tensorrt_module() -> str | None:
+    return next((name for name in ("tensorrt", "tensorrt_rtx") if find_spec(name)), None)
+
+
+def missing_library(backend: str) -> str:
+    """What to install for a backend; empty if nothing."""
+    if backend == "tensorrt" and tensorrt_module() is None:
+        return (
+            "TensorRT is not installed (on a Jetson it comes with JetPack, and `make setup` with "
+            "ROS 2 sourced finds it; on a PC, `pip install tensorrt`)"
+        )
+    if backend == "torch" and find_spec("torch") is None:
+        return "torch is not installed"
+    return ""
+
+
+def gpu_obstacle(backend: str) -> str:
+    """Why a backend cannot use a GPU here; empty if it can."""
+    if backend not in GPU_BACKENDS:
+        return f"{backend} runs on the CPU"
+    if gpu_name() is None:
+        return "there is no NVIDIA GPU, or its driver is not loaded"
+    if missing := missing_library(backend):
+        return missing
+    if backend == "torch":
+        import torch
+
+        if not torch.cuda.is_available():
+            return f"torch {torch.__version__} cannot use CUDA here"
+    return ""

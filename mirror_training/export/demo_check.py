@@ -1,0 +1,59 @@
+"""Tries a model on the demo clip. `auto` takes only a model that passed."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from mirror_perception import DEMO_CLIP
+from mirror_perception.pipeline import Pipeline
+from mirror_perception.recordings.folder import FrameFolder, Layer
+from mirror_perception.recordings.images import read_mask
+from mirror_perception.segmentation.graphs import quiet
+from mirror_perception.segmentation.manifest import Check, Manifest
+from mirror_perception.segmentation.segmenter import Segmenter
+from mirror_perception.settings import Settings
+from mirror_training.evaluation.depth import is_false_wall
+
+_LEAST_IOU = 0.5
+_FEWEST_CLASSES = 3
+
+_log = logging.getLogger(__name__)
+
+
+def check_on_demo(folder: Path, manifest: Manifest) -> Check:
+    _log.info("Trying %s on the demo clip", manifest.name)
+    model, backend = str(folder), "torch" if manifest.torchscript else "onnxruntime"
+    with quiet():
+        if "mirror" in manifest.outputs:
+            return _finds_the_mirror(Settings(model, "none", backend, "fp32"))
+        return _gives_several_classes(Settings("auto", model, backend, "fp32"))
+
+
+def _finds_the_mirror(settings: Settings) -> Check:
+    clip, labels, pipeline = FrameFolder(DEMO_CLIP), Layer(DEMO_CLIP / "mask"), Pipeline(settings)
+    both = either = walls = 0
+    for name in clip.names[::2]:
+        frame, label = clip.read(name), read_mask(labels[name])
+        result = pipeline.process(frame)
+        if label.any():
+            both, either = both + (result.mask & label).sum(), either + (result.mask | label).sum()
+        elif frame.depth and result.depth:
+            walls += is_false_wall(frame.depth.metres, result.depth.metres)
+    return Check(
+        bool(both / either >= _LEAST_IOU and not walls),
+        f"IoU {both / either:.2f} on the mirror ({_LEAST_IOU} is needed); false walls: {walls}",
+    )
+
+
+def _gives_several_classes(settings: Settings) -> Check:
+    clip, segmenter = FrameFolder(DEMO_CLIP), Segmenter(settings, find_mirrors=False)
+    network = segmenter.networks["materials"]
+    labels = [
+        network.infer(clip.read(name), ["materials"])["materials"] for name in clip.names[::9]
+    ]
+    count = int(np.sum(np.unique(labels, return_counts=True)[1] >= 0.01 * np.size(labels)))
+    return Check(
+        count >= _FEWEST_CLASSES,
+        f"classes that cover 1% or more: {count} ({_FEWEST_CLASSES} are needed)",
+    )

@@ -1,0 +1,96 @@
+"""Fills model folders, and installs them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from mirror_perception.errors import InputError, ModelError
+from mirror_perception.files import new_folder
+from mirror_perception.segmentation.manifest import (
+    Manifest,
+    describe_graph,
+    read_manifest,
+    write_manifest,
+)
+from mirror_perception.segmentation.store import home
+from mirror_training.checkpoint import Checkpoint
+from mirror_training.export.demo_check import check_on_demo
+from mirror_training.export.precisions import write_graphs
+from mirror_training.export.samples import Samples
+
+IMPORTED = "Imported from "
+"""How the origin of released weights begins."""
+
+
+def write_model(
+    checkpoint: Checkpoint,
+    samples: Samples,
+    out: Path,
+    *,
+    heads_only: bool = False,
+    backbone_folder: Path | None = None,
+) -> Manifest:
+    """With `heads_only`, the backbone is left to be fetched on first use."""
+    network = checkpoint.build()
+    if heads_only and network.frozen_backbone is None:
+        raise InputError(f"--heads-only is for compact; {network.name} has no frozen backbone")
+    checks: dict[Any, Any] = write_graphs(network, samples, out, backbone_folder)
+    passed = [precision for precision, check in checks.items() if check.passed]
+    manifest = Manifest(
+        name=network.name,
+        inputs=network.inputs,
+        outputs=network.outputs,
+        classes=network.classes,
+        graphs={precision: describe_graph(out / f"{precision}.onnx") for precision in checks},
+        cpu_precision="int8" if "int8" in passed else "fp32",
+        gpu_precision="fp16" if "fp16" in passed else "fp32",
+        checks=checks,
+        origin=checkpoint.origin,
+        terms=checkpoint.terms,
+    )
+    manifest = finish(out, manifest)
+    if heads_only:
+        graphs: Any = {"fp32": describe_graph(out / "heads.onnx")}
+        manifest = replace(manifest, graphs=graphs, backbone=network.frozen_backbone)
+        write_manifest(out, manifest)
+    for path in set(out.glob("*.onnx")) - {out / graph.file for graph in manifest.graphs.values()}:
+        path.unlink()
+    return manifest
+
+
+def finish(out: Path, manifest: Manifest) -> Manifest:
+    """Writes the manifest, with the result of the demo check."""
+    write_manifest(out, manifest)
+    manifest = replace(manifest, checks={**manifest.checks, "demo": check_on_demo(out, manifest)})
+    write_manifest(out, manifest)
+    return manifest
+
+
+def installed_folder(name: str) -> Path:
+    return home() / "models" / name
+
+
+@contextmanager
+def installing(name: str, source: Path | None = None) -> Iterator[Path]:
+    """Yields a folder that becomes the installed model `name` only if the block succeeds.
+
+    It replaces an import, which can be made again, or the model that `source` is. Nothing else.
+    """
+    folder = installed_folder(name)
+    if name == "compact":
+        raise InputError("the name compact stands for the model that ships; give --out")
+    is_source = source is not None and source.resolve() == folder.resolve()
+    if folder.exists() and not is_source and (source is not None or not _is_import(folder)):
+        raise InputError(f"{folder} holds other weights; move it away first")
+    with new_folder(folder, replace=True) as staging:
+        yield staging
+
+
+def _is_import(folder: Path) -> bool:
+    try:
+        return read_manifest(folder).origin.startswith(IMPORTED)
+    except ModelError:
+        return False

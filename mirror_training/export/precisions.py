@@ -1,0 +1,90 @@
+"""Writes a network's graph in each precision, and checks each against PyTorch."""
+
+import logging
+from pathlib import Path
+
+import onnx
+import torch
+
+from mirror_perception.arrays import Array
+from mirror_perception.backends import Runner
+from mirror_perception.backends.onnx_runtime import OnnxRuntimeRunner, open_int8
+from mirror_perception.backends.pytorch import TorchRunner
+from mirror_perception.errors import ModelError
+from mirror_perception.frame import Frame
+from mirror_perception.segmentation.agreement import LIMITS, Agreement
+from mirror_perception.segmentation.assembly import join
+from mirror_perception.segmentation.graphs import keep_outputs, quantize_backbone, to_half
+from mirror_perception.segmentation.inputs import network_inputs
+from mirror_perception.segmentation.manifest import Check, Precision
+from mirror_training.export.calibration import quantize_convolutions
+from mirror_training.export.samples import Samples
+from mirror_training.export.tracing import trace
+from mirror_training.networks.base import Network
+from mirror_training.networks.predictor import Predictor
+
+_Case = tuple[dict[str, Array], dict[str, Array]]
+"""Inputs, and what PyTorch made of them."""
+
+_log = logging.getLogger(__name__)
+
+
+def write_graphs(
+    network: Network, samples: Samples, out: Path, backbone_folder: Path | None
+) -> dict[Precision, Check]:
+    """Writes PRECISION.onnx for each check that it returns, and heads.onnx if there are heads."""
+
+    def inputs_of(frame: Frame) -> dict[str, Array]:
+        return network_inputs(
+            network.inputs, frame.color, frame.depth.metres if frame.depth else None
+        )
+
+    _log.info("Exporting %s", network.name)
+    predict = Predictor(network, backbone_folder)
+    groups = {"rendered": samples.rendered, "real": samples.held_out}
+    cases = {
+        kind: [(i, predict(i)) for i in map(inputs_of, frames)] for kind, frames in groups.items()
+    }
+    example, outputs = cases["rendered"][0]
+    model = trace(network, predict.tensors(example), list(outputs))
+    if network.frozen_backbone is not None:
+        onnx.save(model, out / "heads.onnx")
+        model = join(model, network.frozen_backbone, network.inputs["image"], backbone_folder)
+
+    full, half, small = (out / f"{name}.onnx" for name in ("fp32", "fp16", "int8"))
+    onnx.save(model, full)
+    checks: dict[Precision, Check] = {"fp32": _check("fp32", OnnxRuntimeRunner(full), cases)}
+    if not checks["fp32"].passed:
+        raise ModelError(f"the fp32 graph does not match PyTorch: {checks['fp32'].finding}")
+    onnx.save(to_half(model), half)
+    # ONNX Runtime would compute an fp16 graph in fp32 on a CPU, and hide an overflow.
+    checks["fp16"] = _check("fp16", TorchRunner(half, torch.device("cpu")), cases)
+    if samples.calibration:
+        _log.info("Making the INT8 graph")
+        if network.frozen_backbone is None:
+            quantize_convolutions(full, small, map(inputs_of, samples.calibration))
+        else:
+            quantize_backbone(full, small)
+        checks["int8"] = _check("int8", open_int8(small), cases)
+
+    if "scores" in outputs:
+        for path in (out / f"{precision}.onnx" for precision in checks):
+            onnx.save(keep_outputs(onnx.load(path), network.outputs), path)
+    return checks
+
+
+def _check(precision: Precision, runner: Runner, cases: dict[str, list[_Case]]) -> Check:
+    _log.info("Checking %s against PyTorch", precision)
+    differences = {}
+    for kind, group in cases.items():
+        agreement = Agreement()
+        for inputs, expected in group:
+            agreement.add(expected, runner.run(inputs, list(expected)))
+        if group:
+            differences[f"{len(group)} {kind} frames"] = agreement.difference
+    findings = " and ".join(f"{value:.2%} on {frames}" for frames, value in differences.items())
+    limit = LIMITS[precision]
+    return Check(
+        max(differences.values()) <= limit,
+        f"differs from PyTorch by {findings} (limit {limit:.1%})",
+    )

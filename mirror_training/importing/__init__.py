@@ -1,0 +1,1 @@
+"""Installs the weights that the papers' authors released."""

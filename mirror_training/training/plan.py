@@ -1,0 +1,68 @@
+"""What a training run is asked to do. The defaults are each paper's recipe."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mirror_perception.errors import InputError
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: str
+    batch_size: int
+    """Over all processes and accumulated passes."""
+    rate: float
+    epochs: int | None = None
+    steps: int | None = None
+    """In place of epochs."""
+    accumulate: int = 1
+    seed: int = 0
+    mixed_precision: str = "auto"
+    pretrained: bool = True
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Of the network."""
+
+    def step_count(self, items: int) -> int:
+        return self.steps or -(-(self.epochs or 1) * items // self.batch_size)
+
+
+DEFAULTS = {
+    "compact": Plan("compact", batch_size=16, rate=3e-3, steps=2000),
+    "mirrornet": Plan(
+        "mirrornet",
+        batch_size=10,
+        rate=1e-3,
+        epochs=160,
+        arguments={
+            "backbone": "resnext101",
+            "size": 384,
+            "contrast": True,
+            "blocks": 4,
+            "scales": 4,
+        },
+    ),
+    "dms46": Plan(
+        "dms46",
+        batch_size=64,
+        rate=1e-3,
+        epochs=60,
+        arguments={"backbone": "resnet50s", "size": 512},
+    ),
+}
+NETWORK_OPTIONS = tuple(DEFAULTS["mirrornet"].arguments)
+
+
+def make_plan(network: str, **asked: Any) -> Plan:
+    """The network's default plan, changed by each value that is not None."""
+    default = DEFAULTS[network]
+    asked = {name: value for name, value in asked.items() if value is not None}
+    arguments = {name: asked.pop(name) for name in NETWORK_OPTIONS if name in asked}
+    if foreign := sorted(set(arguments) - set(default.arguments)):
+        raise InputError(f"{network} has no setting {foreign[0]}")
+    if arguments.get("size", 32) % 32:
+        raise InputError(f"size must be a multiple of 32, not {arguments['size']}")
+    if network == "compact" and not asked.get("pretrained", True):
+        raise InputError("compact's backbone is frozen, so it cannot start untrained")
+    if "epochs" in asked or "steps" in asked:
+        default = replace(default, epochs=None, steps=None)
+    return replace(default, **asked, arguments=default.arguments | arguments)
