@@ -17,7 +17,7 @@ test:
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # Retrains the weights that ship. DATA holds rooms/train and materials; docs/training.md has more.
 DATA ?= ../shared/data

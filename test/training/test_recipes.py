@@ -22,8 +22,8 @@ from support.datasets import curve, dms_layout, events, msd_layout
 from support.models import training
 
 CASES = {
-    "mirrornet": (msd_layout, "train/image", "pooled IoU", ["--blocks", 1]),
-    "dms46": (dms_layout, "images/train", "mean class accuracy", []),
+    "mirrornet": (msd_layout, "train/image", "pooled IoU", ["--blocks", 1, "--steps", 80]),
+    "dms46": (dms_layout, "images/train", "mean class accuracy", ["--steps", 40]),
 }
 
 
@@ -32,18 +32,7 @@ def trained(request, tmp_path_factory):
     network, work = request.param, tmp_path_factory.mktemp("recipe")
     layout, photos, _, extra = CASES[network]
     data = layout(work / "data")
-    small = [
-        "--backbone",
-        "resnet18",
-        "--size",
-        64,
-        "--batch-size",
-        4,
-        "--steps",
-        40,
-        "--rate",
-        0.01,
-    ]
+    small = ["--backbone", "resnet18", "--size", 64, "--batch-size", 4, "--rate", 0.03]
     assert (
         training("train", network, data, *small, *extra, "--validate", data, "--out", work / "run")
         == 0
