@@ -85,6 +85,7 @@ def export(options: Namespace) -> None:
     _require("torch", "onnxscript")
     from mirror_perception.backends.engines import polygraphy
     from mirror_perception.cli.models import describe, prepare_engine
+    from mirror_perception.segmentation.manifest import FILE_NAME as MANIFEST
     from mirror_perception.segmentation.model import Model
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
     from mirror_training.export.folders import installed_folder, installing, write_model
@@ -96,6 +97,8 @@ def export(options: Namespace) -> None:
     source = source if source.exists() else installed_folder(options.source)
     if not source.exists():
         raise InputError(f"{options.source} is neither a training run nor an installed model")
+    if (source / MANIFEST).exists() and not (source / FILE_NAME).exists():
+        raise InputError(f"{source} is a finished model with no checkpoint; copy it as it is")
     checkpoint, samples = Checkpoint.load(source), read_samples(options.frames)
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
     target = options.out or installed_folder(checkpoint.network)

@@ -118,6 +118,8 @@ def test_other_keys_are_named_and_the_module_is_served(fresh_home, tmp_path, cap
     assert "keys extra: head.weight, head.bias" in caplog.text
     assert "Terms: DMS-46 is by Upchurch and Niu" in capsys.readouterr().out
     assert np.mean(installed_labels(picture) == labels_of(other, picture, (512, 384))) >= 0.999
+    assert training("export", "dms46", "--out", tmp_path / "copy") == 1
+    assert "copy it as it is" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
