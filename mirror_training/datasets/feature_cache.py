@@ -13,7 +13,7 @@ from mirror_perception.files import new_folder
 from mirror_perception.segmentation.backbone import DINOV2_SMALL
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.views import views_of
-from mirror_training.networks.compact import CompactHeads
+from mirror_training.networks.compact import IMAGE_SIZE
 from mirror_training.networks.predictor import open_frozen_backbone
 
 Views = dict[str, Array]
@@ -27,11 +27,8 @@ _MOST_VIEWS = 12
 def cached_views(source: Source, cache: Path, backbone_folder: Path | None = None) -> Views:
     folder = cache / _fingerprint(source)
     if not folder.exists():
-        counts, backbone = (
-            _view_counts(source),
-            open_frozen_backbone(CompactHeads(), backbone_folder),
-        )
-        assert backbone is not None
+        counts = _view_counts(source)
+        backbone = open_frozen_backbone(DINOV2_SMALL, IMAGE_SIZE, backbone_folder)
         with new_folder(folder) as out:
             _extract(source, counts, backbone, out)
     return {path.stem: np.load(path, mmap_mode="r") for path in folder.glob("*.npy")}

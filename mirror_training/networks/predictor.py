@@ -9,15 +9,19 @@ from torch import Tensor
 from mirror_perception.arrays import Array
 from mirror_perception.backends import Runner
 from mirror_perception.backends.onnx_runtime import OnnxRuntimeRunner
+from mirror_perception.geometry.camera import Size
 from mirror_perception.segmentation.backbone import load_weights
 from mirror_perception.segmentation.dinov2 import build_backbone
+from mirror_perception.segmentation.manifest import Backbone
 from mirror_training.networks.base import Network
 
 
 class Predictor:
     def __init__(self, network: Network, backbone_folder: Path | None = None) -> None:
         self._network = network
-        self._backbone = open_frozen_backbone(network, backbone_folder)
+        frozen, image = network.frozen_backbone, network.inputs["image"]
+        size = image.width, image.height
+        self._backbone = open_frozen_backbone(frozen, size, backbone_folder) if frozen else None
 
     def tensors(self, inputs: Mapping[str, Array]) -> dict[str, Tensor]:
         if self._backbone is not None:
@@ -32,11 +36,6 @@ class Predictor:
         return {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
 
 
-def open_frozen_backbone(network: Network, folder: Path | None) -> Runner | None:
-    backbone, image = network.frozen_backbone, network.inputs["image"]
-    if backbone is None:
-        return None
-    graph = build_backbone(
-        load_weights(backbone, folder), (image.width, image.height), backbone.layers
-    )
+def open_frozen_backbone(backbone: Backbone, size: Size, folder: Path | None) -> Runner:
+    graph = build_backbone(load_weights(backbone, folder), size, backbone.layers)
     return OnnxRuntimeRunner(graph.SerializeToString())

@@ -10,6 +10,7 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
 from mirror_perception.settings import Settings
+from mirror_training.checkpoint import Checkpoint
 from support.data import iou
 from support.datasets import curve, dms_layout
 from support.models import training
@@ -46,6 +47,14 @@ def test_the_exported_model_finds_what_it_was_taught(work):
     ]
     assert pipeline.segmenter.networks["mirror"].precision != "int8"
     assert str(work) not in (work / "model" / "manifest.json").read_text()
+
+
+def test_a_seed_gives_the_same_weights_with_or_without_cached_features(work, fresh_home, tmp_path):
+    for run in ("cold", "warm"):
+        options = ("--steps", 1, "--batch-size", 2, "--out", tmp_path / run)
+        assert training("train", "compact", work / "rooms", *options) == 0
+    cold, warm = (Checkpoint.load(tmp_path / run).weights for run in ("cold", "warm"))
+    torch.testing.assert_close(cold, warm, atol=0, rtol=0)
 
 
 def test_an_earlier_run_is_never_overwritten(work, capsys):
