@@ -17,7 +17,7 @@ def read_color(path: Path, *, upright: bool = False) -> Array:
 
 
 def read_photo(path: Path, like: Array | None = None) -> Array:
-    """Upright, unless only the stored orientation fits the labels `like`, as happens in MSD."""
+    """Upright, unless only the stored orientation fits the labels `like`."""
     photo = read_color(path, upright=True)
     if like is None or same_aspect(size_of(photo), size_of(like)):
         return photo

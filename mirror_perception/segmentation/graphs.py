@@ -41,7 +41,7 @@ def keep_outputs(model: onnx.ModelProto, outputs: Collection[str]) -> onnx.Model
 def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy that computes in fp16. Inputs and outputs keep their types.
 
-    ONNX Runtime's converter leaves casts that a strongly typed TensorRT network refuses.
+    ONNX Runtime's converter gives these graphs types that fail ONNX's own check.
     """
     half = deepcopy(model)
     graph = half.graph
@@ -72,7 +72,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def quantize_backbone(source: Path, target: Path) -> None:
     """INT8 for DINOv2's linear layers, with activation ranges found anew on each frame."""
-    # The first block's activations have outliers that 8 bits cannot hold beside the rest.
+    # The early blocks lose most in 8 bits, so the first stays in fp32.
     linear = [
         node.name
         for node in onnx.load(source).graph.node
