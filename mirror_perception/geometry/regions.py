@@ -28,17 +28,19 @@ class Region:
 
     def hull(self) -> Array:
         """(h, w) bool: the region with its holes and bays filled."""
-        image = self.inside.astype(np.uint8)
-        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return cv2.fillConvexPoly(image, cv2.convexHull(np.vstack(contours)), (1,)) > 0
+        polygon = cv2.convexHull(self._contour())
+        return cv2.fillConvexPoly(self.inside.astype(np.uint8), polygon, (1,)) > 0
 
     def corners(self) -> tuple[Array, Array]:
         """Rows and columns of a polygon around the region."""
-        image = self.inside.astype(np.uint8)
-        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        contour = max(contours, key=len)
+        contour = self._contour()
         polygon = cv2.approxPolyDP(contour, 0.004 * cv2.arcLength(contour, True), True)[:, 0]
         return polygon[:, 1] + self.window[0].start, polygon[:, 0] + self.window[1].start
+
+    def _contour(self) -> Array:
+        image = self.inside.astype(np.uint8)
+        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return max(contours, key=len)
 
 
 def regions_of(mask: Array, margin: int, fewest_pixels: int) -> Iterator[Region]:

@@ -32,11 +32,11 @@ class Capture:
         """The frame, and the info that gave its intrinsics."""
         color, raw = color_from(self.color), depth_from(self.depth)
         infos = [info for info in (self.depth_info, self.color_info) if info is not None]
+        cameras = [camera_from(info) for info in infos]
         if not settings.assume_registered:
-            self._check_registration([camera_from(info) for info in infos])
-        info = infos[0]
-        camera = camera_from(info).scaled_to(size_of(raw))
-        return Frame(color, Depth(raw, settings.depth_scale), camera), info
+            self._check_registration(cameras)
+        camera = cameras[0].scaled_to(size_of(raw))
+        return Frame(color, Depth(raw, settings.depth_scale), camera), infos[0]
 
     def _check_registration(self, cameras: list[Camera]) -> None:
         ids = [image.header.frame_id.lstrip("/") for image in (self.color, self.depth)]

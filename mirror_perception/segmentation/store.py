@@ -21,6 +21,10 @@ def home() -> Path:
     return Path(folder).expanduser()
 
 
+def installed_folder(name: str) -> Path:
+    return home() / "models" / name
+
+
 def installed_models() -> list[str]:
     names = (path.parent.name for path in home().glob(f"models/[!.]*/{FILE_NAME}"))
     return sorted({"compact", *names})
@@ -30,7 +34,7 @@ def find_model(name: str) -> Path:
     """The folder of `compact`, of a model installed under the home folder, or `name` itself."""
     if name == "compact":
         return SHIPPED
-    for folder in (home() / "models" / name, Path(name).expanduser()):
+    for folder in (installed_folder(name), Path(name).expanduser()):
         if name and folder.is_dir():
             return folder.resolve()
     if name in PAPER_MODELS.values():

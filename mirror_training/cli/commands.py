@@ -11,6 +11,7 @@ from tqdm import tqdm
 from mirror_perception.cli.program import settings_from
 from mirror_perception.errors import InputError, MirrorPerceptionError
 from mirror_perception.files import new_folder, require_unused
+from mirror_perception.segmentation.store import installed_folder
 from mirror_training.training.plan import NETWORK_OPTIONS, Plan, make_plan
 
 
@@ -19,7 +20,7 @@ def import_(options: Namespace) -> None:
     _require("torch", "onnxscript")
     from mirror_perception.cli.models import describe
     from mirror_training.checkpoint import FILE_NAME
-    from mirror_training.export.folders import installed_folder, installing, write_model
+    from mirror_training.export.folders import installing, write_model
     from mirror_training.export.samples import read_samples
     from mirror_training.importing.dms46 import write_dms46
     from mirror_training.importing.download import download
@@ -88,7 +89,7 @@ def export(options: Namespace) -> None:
     from mirror_perception.segmentation.manifest import FILE_NAME as MANIFEST
     from mirror_perception.segmentation.model import Model
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
-    from mirror_training.export.folders import installed_folder, installing, write_model
+    from mirror_training.export.folders import installing, write_model
     from mirror_training.export.samples import read_samples
 
     if options.engine:

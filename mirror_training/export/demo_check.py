@@ -14,6 +14,7 @@ from mirror_perception.segmentation.manifest import Check, Manifest
 from mirror_perception.segmentation.segmenter import Segmenter
 from mirror_perception.settings import Settings
 from mirror_training.evaluation.depth import is_false_wall
+from mirror_training.evaluation.masks import MaskScores
 
 _LEAST_IOU = 0.5
 _FEWEST_CLASSES = 3
@@ -32,17 +33,19 @@ def check_on_demo(folder: Path, manifest: Manifest) -> Check:
 
 def _finds_the_mirror(settings: Settings) -> Check:
     clip, labels, pipeline = FrameFolder(DEMO_CLIP), Layer(DEMO_CLIP / "mask"), Pipeline(settings)
-    both = either = walls = 0
+    scores, walls = MaskScores(), 0
     for name in clip.names[::2]:
         frame, label = clip.read(name), read_mask(labels[name])
         result = pipeline.process(frame)
         if label.any():
-            both, either = both + (result.mask & label).sum(), either + (result.mask | label).sum()
+            scores.add(result.mask, label)
         elif frame.depth and result.depth:
             walls += is_false_wall(frame.depth.metres, result.depth.metres)
+    iou = scores.pooled_iou
+    assert iou is not None
     return Check(
-        bool(both / either >= _LEAST_IOU and not walls),
-        f"IoU {both / either:.2f} on the mirror ({_LEAST_IOU} is needed); false walls: {walls}",
+        iou >= _LEAST_IOU and not walls,
+        f"IoU {iou:.2f} on the mirror ({_LEAST_IOU} is needed); false walls: {walls}",
     )
 
 

@@ -15,7 +15,7 @@ from mirror_perception.segmentation.manifest import (
     read_manifest,
     write_manifest,
 )
-from mirror_perception.segmentation.store import home
+from mirror_perception.segmentation.store import installed_folder
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.export.demo_check import check_on_demo
 from mirror_training.export.precisions import write_graphs
@@ -67,10 +67,6 @@ def finish(out: Path, manifest: Manifest) -> Manifest:
     manifest = replace(manifest, checks={**manifest.checks, "demo": check_on_demo(out, manifest)})
     write_manifest(out, manifest)
     return manifest
-
-
-def installed_folder(name: str) -> Path:
-    return home() / "models" / name
 
 
 @contextmanager
