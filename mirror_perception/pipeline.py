@@ -23,11 +23,11 @@ class Pipeline:
         mask, sightings, depth = seen.mask, [], None
 
         if frame.depth is not None and frame.camera is not None:
-            sightings = locate(mask, frame.depth.metres, frame.camera)
+            sightings = locate(mask, frame.depth.metres, frame.camera, frame.color)
             depth = correct(frame.depth, sightings)
             mask = np.zeros_like(mask)
             for sighting in sightings:
-                mask[sighting.pixels] = True
+                mask[sighting.region.window] |= sighting.region.inside
 
         if (labels := seen.materials) is not None:
             labels[labels == MIRROR] = UNKNOWN

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -96,3 +97,21 @@ class Camera:
             rays[:, 0] = (columns - self.cx) / self.fx
             rays[:, 1] = (rows - self.cy) / self.fy
         return rays
+
+    def project(self, points: Array) -> tuple[Array, Array]:
+        """Rows and columns, not rounded, of (..., 3) points that lie ahead of the camera."""
+        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+        if not x.size or not any(self.distortion):
+            return self.fy * y + self.cy, self.fx * x + self.cx
+        rays = np.stack([x, y, np.ones_like(x)], axis=-1).reshape(-1, 1, 3).astype(np.float64)
+        lens, still = cv2.fisheye if self.distortion_model == "equidistant" else cv2, np.zeros(3)
+        pixels = lens.projectPoints(rays, still, still, self.matrix, np.array(self.distortion))[0]
+        return pixels[:, 0, 1].reshape(x.shape), pixels[:, 0, 0].reshape(x.shape)
+
+
+@lru_cache(maxsize=2)
+def ray_images(camera: Camera) -> tuple[Array, Array]:
+    """x and y of every pixel's ray, as two (H, W) float32 images. They are shared: do not write."""
+    rays = camera.rays(*np.indices((camera.height, camera.width)).reshape(2, -1))
+    x, y = rays.T[:2].astype(np.float32, order="C").reshape(2, camera.height, camera.width)
+    return x, y

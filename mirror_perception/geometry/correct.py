@@ -12,15 +12,17 @@ def correct(depth: Depth, sightings: Sequence[Sighting]) -> Depth:
     """A copy of `depth` in which each mirror is solid or, without a plane, empty."""
     corrected = depth.raw.copy()
     for sighting in sightings:
-        (rows, columns), limit = sighting.pixels, sighting.limit
-        own = Depth(depth.raw[rows, columns][None], depth.scale)
+        window, limit = sighting.region.window, sighting.limit
+        if limit is None:
+            continue
+        raw, metres = depth.raw[window], depth.metres[window]
         with np.errstate(invalid="ignore"):
             # A reading at or before the limit is the glass itself, or an obstacle.
-            real = (own.metres[0] <= limit + tolerance(limit)) | own.too_near[0]
-        false = ~real & np.isfinite(limit)
+            real = (metres <= limit + tolerance(limit)) | Depth(raw).too_near
+        false = sighting.region.inside & ~real & np.isfinite(limit)
         if sighting.mirror.plane is None:
             # +Inf says that the way is free, which in a mirror is as false as any reading.
-            false &= np.isfinite(own.metres[0]) | (own.raw[0] == np.inf)
+            false &= np.isfinite(metres) | (raw == np.inf)
             limit = np.full_like(limit, np.nan)
-        corrected[rows[false], columns[false]] = depth.encode(limit[false])
+        np.copyto(corrected[window], depth.encode(limit), where=false)
     return Depth(corrected, depth.scale)

@@ -1,91 +1,91 @@
-"""Fits a mirror's plane to the depth around it.
-
-Planes are linear in inverse depth, `1 / depth = coefficients . ray`, which is also where a
-sensor's noise is even. Everything here works on such coefficients.
-"""
+"""Chooses a region's plane, and says how far it can be trusted."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mirror_perception.arrays import Array
-from mirror_perception.geometry.depth import tolerance
+from mirror_perception.geometry.candidates import disagreement, propose
+from mirror_perception.geometry.evidence import cues_for, scores
+from mirror_perception.geometry.mounting import on_glass
 from mirror_perception.geometry.plane import Plane
+from mirror_perception.geometry.readings import Readings, closeness, ramp
+from mirror_perception.geometry.regions import Region
+from mirror_perception.geometry.rim import Rim, rim_of
+from mirror_perception.geometry.survey import Survey
 
-_TRIALS = 200
-_FEWEST_READINGS = 12
-_SECTORS = 16
-_LEAST_SHARE = 0.15
-"""Of the rim's readings, that must lie on the plane."""
-_LEAST_FACING = 0.17
-"""The cosine of the most glancing view of a mirror, 80 degrees. Floors and counters are flatter."""
-_MOST_LEVERAGE = 30.0
-"""How far a plane may be extended, in standard deviations of the readings that support it."""
+LEAST_CONFIDENCE = 0.4
+"""Below this a plane is not published."""
+_WELL_HELD = 0.3
+_WIDENING = 16
+FEWEST_STATIONS = 12
+_GLASS_SAMPLES = 150
+_RIVAL = 0.15
+"""Metres by which a plane differs from the best, to count as another answer."""
+_CLEAR_LEAD = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
-    rays: Array
-    """(N, 3)."""
-    depths: Array
-    """(N,) metres; NaN only where a function says so."""
+class Fit:
+    region: Region
+    rim: Rim
+    glass: Readings
+    """A sample of the region."""
+    planes: Array
+    """(M, 3) coefficients, the best first. There may be none."""
+    confidence: float
+    widening: int = 0
+    """Steps outside the region's border at which the rim was found."""
 
-    def behind(self, coefficients: Array) -> Array:
-        """How far each reading lies behind each plane, in tolerances: (planes, N) or (N,)."""
-        slack = tolerance(self.depths) / self.depths**2
-        return np.asarray((coefficients @ self.rays.T - 1 / self.depths) / slack)
+    @property
+    def established(self) -> bool:
+        return self.confidence >= LEAST_CONFIDENCE
 
+    @property
+    def plane(self) -> Plane:
+        """Of the glass, which may stand off from the best of `planes`."""
+        return Plane.from_inverse_depth(on_glass(self.planes[0], self.rim))
 
-def fit_plane(rim: Readings, glass: Readings) -> tuple[Plane, float] | None:
-    """The plane and its confidence, or None. `glass` samples the mirror, and may hold NaN."""
-    if len(rim.depths) < _FEWEST_READINGS:
-        return None
-    candidates = _candidates(rim)
-    candidates = candidates[_faces_camera(candidates, glass.rays)]
-    if not len(candidates):
-        return None
-    on_plane = np.clip(1 - (rim.behind(candidates) / 1.5) ** 2, 0, 1).mean(axis=1)
-    # Nothing reflected can lie in front of the glass, though something real may stand there.
-    with np.errstate(invalid="ignore"):
-        in_front = (glass.behind(candidates) < -3).mean(axis=1)
-    coefficients = candidates[np.argmax(on_plane * (1 - 0.7 * in_front))]
+    @property
+    def share(self) -> float:
+        """Of the rim, that lies on the best plane."""
+        return float(self.support(self.planes[0])) if len(self.planes) else 0.0
 
-    for _ in range(3):
-        support = np.abs(rim.behind(coefficients)) < 1
-        if support.sum() < max(_FEWEST_READINGS, _LEAST_SHARE * len(support)):
-            return None
-        coefficients = np.linalg.lstsq(rim.rays[support], 1 / rim.depths[support], rcond=None)[0]
-    if not _faces_camera(coefficients[None], glass.rays)[0]:
-        return None
-    if _leverage(rim.rays[support], glass.rays) > _MOST_LEVERAGE:
-        return None
-    return Plane.from_inverse_depth(coefficients), _coverage(rim.rays[support], glass.rays)
+    def support(self, planes: Array) -> Array:
+        """The share of the rim that lies on (3,) or each of (M, 3) planes."""
+        return np.asarray(closeness(self.rim.edge.behind(planes)).sum(-1) / max(len(self.rim), 1))
 
 
-def _candidates(rim: Readings) -> Array:
-    """(M, 3) planes through random triples. The seed is fixed: one input, one result."""
-    triples = np.random.default_rng(0).integers(len(rim.depths), size=(_TRIALS, 3))
-    triples = triples[np.abs(np.linalg.det(rim.rays[triples])) > 1e-7]
-    return np.linalg.solve(rim.rays[triples], 1 / rim.depths[triples, None])[..., 0]
+def fit_region(region: Region, survey: Survey) -> Fit:
+    glass = survey.read(*region.sample(_GLASS_SAMPLES))
+    fit = _fit(region, glass, survey, 0)
+    if fit.share > _WELL_HELD:
+        return fit
+    # A bevel, a shiny frame or a timid mask can leave reflections well outside the border.
+    wider = _fit(region, glass, survey, _WIDENING)
+    return wider if wider.share > max(fit.share + 0.15, _WELL_HELD) else fit
 
 
-def _faces_camera(coefficients: Array, rays: Array) -> Array:
-    """(M,) bool: each plane is seen from the front, and not edge on, across the whole mirror."""
-    normals = coefficients / np.linalg.norm(coefficients, axis=1, keepdims=True)
-    facing = normals @ (rays / np.linalg.norm(rays, axis=1, keepdims=True)).T
-    return np.asarray((facing.mean(axis=1) > _LEAST_FACING) & (facing.min(axis=1) > 0.05))
+def _fit(region: Region, glass: Readings, survey: Survey, widening: int) -> Fit:
+    rim = rim_of(region, survey, widening)
+    if len(rim) < FEWEST_STATIONS or not len((found := propose(rim, glass, survey.axes)).planes):
+        return Fit(region, rim, glass, np.empty((0, 3)), 0.0)
+    score = scores(cues := cues_for(found.planes, rim, glass, survey))
+    order = np.argsort(-score, kind="stable")
+    planes, score = found.planes[order], score[order]
+    rivalry = ramp(disagreement(planes, planes[0], glass.rays), _RIVAL / 2, _RIVAL)
+    lead = np.min(score[0] - score + _CLEAR_LEAD * (1 - rivalry))
+    # Candidates that nearly agree are one answer, and their mean is steadier than any of them.
+    weights = np.exp(score - score[0]) * (rivalry < 0.5)
+    planes[0] = weights @ planes / weights.sum()
+    best = {name: values[order[0]] for name, values in cues.items()}
+    confidence = _confidence(best, min(lead, _CLEAR_LEAD), found.deviation[order[0]])
+    return Fit(region, rim, glass, planes, confidence, widening)
 
 
-def _leverage(support: Array, glass: Array) -> float:
-    """A thin strip of readings leaves a plane free to turn about it; that makes this large."""
-    spread = np.cov(support[:, :2].T) + 1e-12 * np.eye(2)
-    offsets = glass[:, :2] - support[:, :2].mean(axis=0)
-    return float(np.sqrt(((offsets @ np.linalg.inv(spread)) * offsets).sum(axis=1).max()))
-
-
-def _coverage(support: Array, glass: Array) -> float:
-    """The share of directions from the mirror's middle in which there are supporting readings."""
-    x, y = ((support - glass.mean(axis=0))[:, :2] / (glass[:, :2].std(axis=0) + 1e-6)).T
-    sectors = np.floor(np.arctan2(y, x) / (2 * np.pi) * _SECTORS).astype(int) % _SECTORS
-    counts = np.bincount(sectors, minlength=_SECTORS)
-    return float(np.mean(counts > 0.15 * len(support) / _SECTORS))
+def _confidence(cues: dict[str, Array], lead: float, deviation: float) -> float:
+    """The chance that the plane is within 10 cm of the glass."""
+    odds = -0.7 + 0.6 * lead - 2 * np.log(max(deviation / 0.03, 1))
+    odds += 2.5 * cues["sides with an edge on it"] - 4 * ramp(cues["edge on it"], 0.25, 0.05)
+    odds -= 2 * ramp(cues["edge far behind it, with a step"], 0.05, 0.3)
+    return float(1 / (1 + np.exp(-odds)))

@@ -1,91 +1,73 @@
-"""Turns a mask into mirrors: one plane and outline for each region."""
+"""Turns a mask into mirrors: one plane and outline for each."""
 
-import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.depth import tolerance
-from mirror_perception.geometry.fitting import Readings, fit_plane
+from mirror_perception.geometry.doorway import is_doorway
+from mirror_perception.geometry.fitting import Fit
+from mirror_perception.geometry.joining import mirrors_in
 from mirror_perception.geometry.mirror import Mirror, Sighting
-from mirror_perception.geometry.plane import Plane
-from mirror_perception.geometry.regions import Region, regions_of
+from mirror_perception.geometry.outline import snapped
+from mirror_perception.geometry.regions import Region
+from mirror_perception.geometry.survey import Survey
 
-# Lengths in the image are shares of its diagonal, so that resolution does not matter.
-_RIM_WIDTHS = (0.02, 0.06)
-"""The wider rim is tried where the narrow one gives no plane."""
-_GROWTH = 0.012
-_SMALLEST_SIDE = 0.008
-_SAMPLES = 600
-_MOST_PLANES = 32
-"""Bounds the time that a speckled mask takes. Smaller regions are handled as having no plane."""
 _UNKNOWN_RIM = 2.0
 """Metres, when no reading at all lies outside the mask. Nearer things may be real, and stay."""
 
 
-def locate(mask: Array, metres: Array, camera: Camera) -> list[Sighting]:
+def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sighting]:
     """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading. Sightings do not overlap."""
-    diagonal = float(np.hypot(*mask.shape))
-    margin, fewest = round(_RIM_WIDTHS[-1] * diagonal) + 2, round((_SMALLEST_SIDE * diagonal) ** 2)
-    trusted, taken, sightings = ~mask & np.isfinite(metres), mask.copy(), []
-    for number, region in enumerate(regions_of(mask, margin, fewest), start=1):
-        distance = region.distance() / diagonal
-        # A hole or bay in the mask holds a reflection that was missed, or something in front.
-        outside = trusted[region.window] & ~region.hull()
-        rims = [outside & (distance <= width) for width in _RIM_WIDTHS]
-        fit = _fit(region, rims, metres, camera) if number <= _MOST_PLANES else None
-        if fit is None:
-            depth = _rim_depth(region, rims, metres, trusted)
-            sightings.append(_without_plane(number, region, depth, camera))
+    if not mask.any():
+        return []
+    survey = Survey(mask, metres, camera)
+    fits, left_over = mirrors_in(survey)
+
+    taken, sightings = np.zeros_like(mask), list[Sighting]()
+    for region in [*(fit.region for fit in fits), *left_over]:
+        taken[region.window] |= region.inside
+    for fit in fits:
+        if is_doorway(fit, survey, color):
+            continue
+        number = len(sightings) + 1
+        if fit.established:
+            sightings.append(_with_plane(number, fit, survey, taken))
+            taken[fit.region.window] |= sightings[-1].region.inside
         else:
-            fringe = ~taken[region.window] & (distance <= _GROWTH)
-            grown = _grown(region, fringe, fit[0], metres, camera)
-            taken[region.window] |= grown.inside
-            sightings.append(_with_plane(number, grown, *fit, camera))
+            sightings.append(_without_plane(number, fit.region, fit.confidence, survey))
+    for region in left_over:
+        sightings.append(_without_plane(len(sightings) + 1, region, 0.0, survey))
     return sightings
 
 
-def _fit(
-    region: Region, rims: list[Array], metres: Array, camera: Camera
-) -> tuple[Plane, float] | None:
-    def sample(selection: Array) -> Readings:
-        rows, columns = region.pixels(selection)
-        picks = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLES), replace=False)
-        rows, columns = rows[picks], columns[picks]
-        return Readings(camera.rays(rows, columns), metres[rows, columns].astype(np.float64))
-
-    glass = sample(region.inside)
-    return next(filter(None, (fit_plane(sample(rim), glass) for rim in rims)), None)
+def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
+    plane, region, glass = fit.plane, fit.region, None
+    if not _is_solid(fit):
+        glass = plane.depth_along(survey.x[region.window], survey.y[region.window])
+        region = snapped(region, glass, survey, taken, fit.widening)
+    corners = survey.camera.rays(*region.corners())
+    outline = corners * plane.depth_along(corners[:, 0], corners[:, 1])[:, None]
+    mirror = Mirror(number, plane, outline[np.isfinite(outline[:, 2])], fit.confidence)
+    return Sighting(mirror, region, glass)
 
 
-def _grown(region: Region, fringe: Array, plane: Plane, metres: Array, camera: Camera) -> Region:
-    """Adds the reflections and holes that an outline a little too small leaves in its fringe."""
-    pixels = region.pixels(fringe)
-    glass, leaks = plane.depth_along(camera.rays(*pixels)), np.zeros_like(fringe)
-    with np.errstate(invalid="ignore"):
-        leaks[fringe] = np.isfinite(glass) & ~(metres[pixels] < glass + 3 * tolerance(glass))
-    _, labels = cv2.connectedComponents((region.inside | leaks).astype(np.uint8))
-    return Region(region.window, labels == labels[region.inside][0])
+def _is_solid(fit: Fit) -> bool:
+    """Whether the sensor sees the surface itself, as it does a picture or a screen."""
+    behind = fit.glass.behind(fit.planes[0])
+    return bool(np.mean(np.abs(behind) < 2) > 2 / 3 and not (behind > 3).any())
 
 
-def _rim_depth(region: Region, rims: list[Array], metres: Array, trusted: Array) -> float:
+def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:
+    depth = _rim_depth(region, survey)
+    mirror = Mirror(number, None, survey.camera.rays(*region.corners()) * depth, confidence)
+    return Sighting(mirror, region, np.full(region.inside.shape, depth, np.float32))
+
+
+def _rim_depth(region: Region, survey: Survey) -> float:
     """The rim's far side, since what is nearer than that may be standing before the glass."""
-    readings = next((metres[region.window][rim] for rim in rims if rim.any()), None)
-    if readings is None:
-        readings = metres[trusted]
+    metres = survey.metres[region.window]
+    real = ~survey.mask[region.window] & np.isfinite(metres)
+    readings = metres[real & (region.distance() < 16 * survey.step)]
+    if not len(readings):
+        readings = survey.metres[~survey.mask & np.isfinite(survey.metres)]
     return float(np.percentile(readings, 80)) if len(readings) else _UNKNOWN_RIM
-
-
-def _with_plane(
-    number: int, region: Region, plane: Plane, confidence: float, camera: Camera
-) -> Sighting:
-    pixels, corners = region.pixels(region.inside), camera.rays(*region.corners())
-    outline = corners * plane.depth_along(corners)[:, None]
-    mirror = Mirror(number, plane, outline[np.isfinite(outline[:, 2])], confidence)
-    return Sighting(mirror, pixels, plane.depth_along(camera.rays(*pixels)))
-
-
-def _without_plane(number: int, region: Region, depth: float, camera: Camera) -> Sighting:
-    pixels = region.pixels(region.inside)
-    mirror = Mirror(number, None, camera.rays(*region.corners()) * depth, 0.0)
-    return Sighting(mirror, pixels, np.full(len(pixels[0]), depth))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mirror_perception.arrays import Array
 from mirror_perception.geometry.plane import Plane
+from mirror_perception.geometry.regions import Region
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,13 +15,13 @@ class Mirror:
     outline: Array
     """(K, 3) metres in the optical frame, on the plane or at the rim's depth."""
     confidence: float
-    """From 0 to 1: the share of the outline along which depth supports the plane."""
+    """From 0 to 1: the chance that the best plane, published or not, is within 10 cm."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
     mirror: Mirror
-    pixels: tuple[Array, Array]
-    """(N,) rows and (N,) columns."""
-    limit: Array
-    """(N,) metres: the depth of the glass at each pixel or, without a plane, of the rim."""
+    region: Region
+    limit: Array | None
+    """(h, w) metres in the region's window: the depth of the glass or, without a plane, of the
+    rim. None where the sensor measured a solid surface already."""

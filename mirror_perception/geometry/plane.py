@@ -22,7 +22,7 @@ class Plane:
         x, y, z = (-float(value) * distance for value in coefficients)
         return cls((x, y, z), distance)
 
-    def depth_along(self, rays: Array) -> Array:
-        """(N,) depth in metres at which each of (N, 3) rays meets the plane; NaN if it misses."""
-        approach = -(rays @ np.array(self.normal))
+    def depth_along(self, x: Array, y: Array) -> Array:
+        """Depth in metres at which each ray (x, y, 1) meets the plane; NaN if it misses."""
+        approach = -self.normal[0] * x - self.normal[1] * y - self.normal[2]
         return self.distance / np.where(approach > 1e-9, approach, np.nan)

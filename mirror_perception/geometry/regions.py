@@ -2,56 +2,90 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
 
+Window = tuple[slice, slice]
+
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A connected part of a mask, in a window of the image that leaves a margin around it."""
+    """A part of a mask, in a window of the image that leaves a margin around it."""
 
-    window: tuple[slice, slice]
+    window: Window
     inside: Array
     """(h, w) bool, in the window."""
 
-    def pixels(self, selection: Array) -> tuple[Array, Array]:
-        """The image's rows and columns of an (h, w) bool selection."""
-        rows, columns = np.nonzero(selection)
-        return rows + self.window[0].start, columns + self.window[1].start
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.inside))
+
+    @cached_property
+    def contours(self) -> list[Array]:
+        """(K, 2) columns and rows of the image: every pixel on each piece's outer border."""
+        corner = self.window[1].start, self.window[0].start
+        image, every_pixel = self.inside.view(np.uint8), cv2.CHAIN_APPROX_NONE
+        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, every_pixel, offset=corner)
+        return [contour[:, 0] for contour in contours]
+
+    @cached_property
+    def hull(self) -> Array:
+        """(K, 2) columns and rows of the image."""
+        return cv2.convexHull(np.vstack(self.contours))[:, 0]
+
+    def corners(self) -> tuple[Array, Array]:
+        """Rows and columns of a polygon around the region; around all its pieces, if several."""
+        border = max(self.contours, key=len)
+        if len(border) < 0.9 * sum(map(len, self.contours)):
+            border = self.hull
+        polygon = cv2.approxPolyDP(border, 0.004 * cv2.arcLength(border, True), True)[:, 0]
+        return polygon[:, 1], polygon[:, 0]
+
+    def sample(self, count: int) -> tuple[Array, Array]:
+        """The image's rows and columns of about `count` pixels, evenly spread. Never none."""
+        stride = max(1, round((self.area / count) ** 0.5))
+        rows, columns = np.nonzero(self.inside[::stride, ::stride])
+        if len(rows) < count / 4:
+            stride, every = 1, 1 + self.area // count
+            rows, columns = (indices[::every] for indices in np.nonzero(self.inside))
+        return rows * stride + self.window[0].start, columns * stride + self.window[1].start
+
+    def holds(self, rows: Array, columns: Array) -> Array:
+        """Whether each of the image's pixels is in the region."""
+        rows, columns = rows - self.window[0].start, columns - self.window[1].start
+        height, width = self.inside.shape
+        near = rows.clip(0, height - 1), columns.clip(0, width - 1)
+        return np.asarray(self.inside[near] & (near[0] == rows) & (near[1] == columns))
 
     def distance(self) -> Array:
         """(h, w) pixels to the region; 0 inside it."""
-        return cv2.distanceTransform((~self.inside).astype(np.uint8), cv2.DIST_L2, 3)
+        return cv2.distanceTransform((~self.inside).view(np.uint8), cv2.DIST_L2, 3)
 
-    def hull(self) -> Array:
-        """(h, w) bool: the region with its holes and bays filled."""
-        polygon = cv2.convexHull(self._contour())
-        return cv2.fillConvexPoly(self.inside.astype(np.uint8), polygon, (1,)) > 0
-
-    def corners(self) -> tuple[Array, Array]:
-        """Rows and columns of a polygon around the region."""
-        contour = self._contour()
-        polygon = cv2.approxPolyDP(contour, 0.004 * cv2.arcLength(contour, True), True)[:, 0]
-        return polygon[:, 1] + self.window[0].start, polygon[:, 0] + self.window[1].start
-
-    def _contour(self) -> Array:
-        image = self.inside.astype(np.uint8)
-        contours, _ = cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return max(contours, key=len)
+    def joined(self, other: "Region") -> "Region":
+        top, left = (min(self.window[i].start, other.window[i].start) for i in (0, 1))
+        bottom, right = (max(self.window[i].stop, other.window[i].stop) for i in (0, 1))
+        inside = np.zeros((bottom - top, right - left), bool)
+        for part in (self, other):
+            rows, columns = part.window
+            inside[
+                rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
+            ] |= part.inside
+        return Region((slice(top, bottom), slice(left, right)), inside)
 
 
 def regions_of(mask: Array, margin: int, fewest_pixels: int) -> Iterator[Region]:
-    """Largest first."""
+    """The connected regions, largest first."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
     for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
-        left, top, width, height, area = stats[label]
+        left, top, width, height, area = stats[label].tolist()
         if area < fewest_pixels:
             return
         window = (
-            slice(max(top - margin, 0), top + height + margin),
-            slice(max(left - margin, 0), left + width + margin),
+            slice(max(top - margin, 0), min(top + height + margin, mask.shape[0])),
+            slice(max(left - margin, 0), min(left + width + margin, mask.shape[1])),
         )
         yield Region(window, labels[window] == label)

@@ -5,11 +5,12 @@ import numpy as np
 
 from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import Camera, Size
+from mirror_perception.geometry.readings import unit
+from mirror_perception.geometry.survey import Survey
 from mirror_perception.views.colors import SOLID
 
 _PAPER, _GRID, _INK, _PHANTOM = (252, 252, 250), (226, 228, 230), (40, 44, 52), (226, 50, 40)
 _MOST_POINTS = 80_000
-_PITCHES = np.radians(np.arange(-20, 46, 2.5))
 
 
 def top_down(
@@ -20,7 +21,7 @@ def top_down(
     rows, columns = np.indices(mask.shape)[:, ::stride, ::stride].reshape(2, -1)
     rays, on_mirror = camera.rays(rows, columns), mask[rows, columns]
     raw, corrected = (rays * metres[rows, columns, None] for metres in (before, after))
-    level = _levelling(_measured(raw[~on_mirror]))
+    level = _levelling(Survey(mask, before, camera).axes[0])
     seen = np.abs(_measured(np.vstack([raw, corrected]) @ level))
     half_width, reach = np.percentile(np.vstack([seen, (1, 2)]), 99.8, axis=0)
     scale = 0.92 * min(size[0] / 2 / half_width, size[1] / reach)
@@ -44,17 +45,10 @@ def _measured(points: Array) -> Array:
     return np.asarray(points[np.isfinite(points[:, 0])])
 
 
-def _levelling(points: Array) -> Array:
-    """(3, 2), from optical coordinates to right and ahead, for the pitch that thins walls most."""
-
-    def projection(pitch: float) -> Array:
-        return np.array([[1, 0], [0, -np.sin(pitch)], [0, np.cos(pitch)]])
-
-    def sharpness(matrix: Array) -> float:
-        x, y = np.floor(points[::11].clip(-100, 100) @ matrix / 0.05).T
-        return float(np.sqrt(np.unique(x * 1e5 + y, return_counts=True)[1]).sum())
-
-    return min(map(projection, sorted(_PITCHES, key=abs)), key=sharpness)
+def _levelling(down: Array) -> Array:
+    """(3, 2), from optical coordinates to right and ahead."""
+    right = unit(np.cross(down, (0, 0, 1)))
+    return np.column_stack([right, np.cross(right, down)])
 
 
 def _grid(size: Size, scale: float) -> tuple[Array, Array]:

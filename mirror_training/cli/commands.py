@@ -122,11 +122,12 @@ def render(options: Namespace) -> None:
     """Render rooms with mirrors as a labelled frame folder."""
     _require("mitsuba")
     from mirror_training.scenes import clips
+    from mirror_training.scenes.cases import case_shots
     from mirror_training.scenes.render import pinhole
 
     camera = pinhole(options.width, options.height, field_of_view=62)
-    source = clips.demo_shots if options.scene == "demo" else clips.random_shots
-    shots = source(camera, options.count, options.samples, options.seed)
+    sources = {"random": clips.random_shots, "demo": clips.demo_shots, "cases": case_shots}
+    shots = sources[options.scene](camera, options.count, options.samples, options.seed)
     require_unused(options.out)
     clips.write_clip(options.out, camera, tqdm(shots, "Rendering", options.count, unit="view"))
 

@@ -120,7 +120,12 @@ def _export_options(parser: ArgumentParser) -> None:
 
 def _render_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
-    parser.add_argument("--scene", choices=["random", "demo"], default="random", help=_DEFAULT)
+    parser.add_argument(
+        "--scene",
+        choices=["random", "demo", "cases"],
+        default="random",
+        help=f"cases is the depth benchmark; {_DEFAULT}",
+    )
     parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
     parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)
     parser.add_argument("--height", type=within(32, 4096), default=294, help=_DEFAULT)

@@ -51,6 +51,7 @@ class SurfaceScores:
     def __init__(self) -> None:
         self._errors: list[float] = []
         self._shares: list[float] = []
+        self._wrong: list[float] = []
         self._refused: list[bool] = []
 
     def add(self, after: Array, truth: Array) -> None:
@@ -61,14 +62,37 @@ class SurfaceScores:
         self._refused.append(bool(np.isnan(after[known]).mean() > 0.5))
         self._errors.append(float(np.sqrt(np.mean(error**2))))
         self._shares.append(0.0 if self._refused[-1] else float(np.mean(error <= 0.05)))
+        self._wrong.append(float(np.mean((error > 0.3) & np.isfinite(after[known]))))
+
+    @property
+    def frames(self) -> int:
+        return len(self._errors)
+
+    @property
+    def rmse(self) -> float:
+        # Up to 5% of frames may be refused; further refusals count with their full error.
+        excused = np.flatnonzero(self._refused)[: self.frames // 20]
+        return float(np.delete(self._errors, excused).mean())
+
+    @property
+    def within(self) -> float:
+        """The share of pixels within 5 cm."""
+        return float(np.mean(self._shares))
+
+    @property
+    def wrong(self) -> float:
+        """The share of pixels with a depth that is over 30 cm off."""
+        return float(np.mean(self._wrong))
+
+    @property
+    def refused(self) -> int:
+        return sum(self._refused)
 
     def summary(self) -> dict[str, str]:
-        if not self._errors:
+        if not self.frames:
             return {}
-        # Up to 5% of frames may be refused; further refusals count with their full error.
-        excused = np.flatnonzero(self._refused)[: len(self._errors) // 20]
         return {
-            "surface RMSE": f"{np.delete(self._errors, excused).mean():.3f} m",
-            "surface within 5 cm": f"{np.mean(self._shares):.1%}",
-            "surfaces refused": f"{sum(self._refused)} of {len(self._refused)}",
+            "surface RMSE": f"{self.rmse:.3f} m",
+            "surface within 5 cm": f"{self.within:.1%}",
+            "surfaces refused": f"{self.refused} of {self.frames}",
         }

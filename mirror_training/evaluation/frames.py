@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.camera import size_of
@@ -15,7 +16,8 @@ from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_depth, read_labels, read_mask
 from mirror_perception.result import Result
 from mirror_perception.settings import Settings
-from mirror_training.evaluation.depth import SurfaceScores, WallScores
+from mirror_training.evaluation.benchmark import DepthBenchmark
+from mirror_training.evaluation.depth import WallScores
 from mirror_training.evaluation.masks import COLUMNS, MaskScores
 from mirror_training.evaluation.tables import MSD_ROWS, table
 
@@ -31,7 +33,7 @@ def evaluate_frames(
     if labels is None:
         raise InputError(f"{path} has no mask/ folder to score against")
     answer = _stored(results) if results else _computed(settings, masks)
-    overlap, walls, surfaces = MaskScores(), WallScores(), SurfaceScores()
+    overlap, walls, surfaces = MaskScores(), WallScores(), DepthBenchmark()
     for name in tqdm(folder.names, "Scoring", unit="frame"):
         label = read_mask(labels[name])
         frame = folder.read(name, like=label)
@@ -47,8 +49,9 @@ def evaluate_frames(
         )
         if frame.depth is not None and result.depth is not None:
             walls.add(frame.depth.metres, result.depth.metres, result.mask, label)
-            if truth is not None:
-                surfaces.add(result.depth.metres, truth)
+            if truth is not None and frame.camera is not None:
+                depths = frame.depth.metres, result.depth.metres
+                surfaces.add(name, frame.camera, *depths, _handed_in(result, settings), truth)
     scores = {"frames": str(len(folder.names))} | overlap.summary()
     scores |= walls.summary() | surfaces.summary()
     if overlap.paper_row is not None:
@@ -56,6 +59,12 @@ def evaluate_frames(
         rows = {"ours": overlap.paper_row, **(MSD_ROWS if folder.camera is None else {})}
         scores |= table("mean of the frames with a mirror", COLUMNS, rows)
     return scores
+
+
+def _handed_in(result: Result, settings: Settings) -> Array:
+    """The mask before the geometry moved its outline, so that baselines start from the same."""
+    probability = result.probability if result.refined is None else result.refined
+    return result.mask if probability is None else probability >= settings.mirror_threshold
 
 
 def _computed(settings: Settings, masks: Path | None) -> Answer:

@@ -16,8 +16,14 @@ def table(title: str, columns: Sequence[str], rows: Mapping[str, Row]) -> dict[s
     def cell(column: str, value: float) -> str:
         return f"{value:.{2 if column in ('IoU', 'BER') else 3}f}"
 
-    def line(cells: Sequence[str]) -> str:
-        return "".join(f"{text:<13}" for text in cells).rstrip()
+    cells = {name: list(map(cell, columns, row)) for name, row in rows.items()}
+    return text_table(title, columns, cells)
 
-    body = {name: line(list(map(cell, columns, row))) for name, row in rows.items()}
-    return {title: line(columns), **{f"  {name}": text for name, text in body.items()}}
+
+def text_table(
+    title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    def line(cells: Sequence[str]) -> str:
+        return "".join(f"{text:<16}" for text in cells).rstrip()
+
+    return {title: line(columns), **{f"  {name}": line(row) for name, row in rows.items()}}

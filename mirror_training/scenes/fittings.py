@@ -7,11 +7,27 @@ from mirror_training.scenes.scene import Finish, Part, box, sheet
 
 Span = tuple[float, float]
 
+_FACE = 0.016
+_RELIEF = 0.012
+
 
 def mirror(
-    rng: Generator, width: float, z: Span, border: float = 0.04, oval: bool = False
+    rng: Generator,
+    width: float,
+    z: Span,
+    border: float = 0.04,
+    oval: bool = False,
+    relief: float = _RELIEF,
 ) -> list[Part]:
-    return _framed(rng, finishes.silver(rng), width, z, border, oval)
+    """`border` is the frame's width, and `relief` how far it stands out from the glass."""
+    return _framed(rng, finishes.silver(rng), width, z, border, oval, relief)
+
+
+def backed_mirror(rng: Generator, width: float, z: Span, border: float, back: float) -> list[Part]:
+    """A mirror on the front of a board or cabinet that reaches `back` metres behind y = 0."""
+    body = finishes.wood(rng) if rng.random() < 0.5 else finishes.white_paint()
+    half, up = width / 2 + border, (z[0] - border, z[1] + border)
+    return [*mirror(rng, width, z, border), box(body, (-half, half), (-back, 0.013), up)]
 
 
 def picture(rng: Generator, width: float, z: Span) -> list[Part]:
@@ -32,16 +48,22 @@ def window(rng: Generator, width: float, z: Span) -> list[Part]:
 
 
 def _framed(
-    rng: Generator, face: Finish, width: float, z: Span, border: float, oval: bool
+    rng: Generator,
+    face: Finish,
+    width: float,
+    z: Span,
+    border: float,
+    oval: bool,
+    relief: float = _RELIEF,
 ) -> list[Part]:
     frame = finishes.wood(rng) if rng.random() < 0.6 else finishes.plain(rng, "plastic")
     (low, high), half = z, width / 2
-    parts = [sheet(face, (0, 0.016, (low + high) / 2), width, high - low, oval)]
+    parts = [sheet(face, (0, _FACE, (low + high) / 2), width, high - low, oval)]
     if border and oval:
         size = width + 2 * border, high - low + 2 * border
         parts.append(sheet(frame, (0, 0.014, (low + high) / 2), *size, oval=True))
     elif border:
-        across, proud = (-half - border, half + border), (0, 0.028)
+        across, proud = (-half - border, half + border), (0, _FACE + relief)
         parts += [
             box(frame, across, proud, (low - border, low)),
             box(frame, across, proud, (high, high + border)),

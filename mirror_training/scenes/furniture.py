@@ -96,6 +96,33 @@ def lamp(rng: Generator, width: float) -> list[Part]:
     ]
 
 
+def counter(rng: Generator, width: float, high: float, splash: float) -> list[Part]:
+    """A vanity whose top is `high` above the floor, with an upstand of `splash` at the wall."""
+    half, deep = width / 2, rng.uniform(0.45, 0.62)
+    top = finishes.tile(rng) if rng.random() < 0.4 else finishes.plain(rng, "ceramic")
+    parts = [
+        box(finishes.wood(rng), (-half, half), (0, deep - 0.03), (0, high - 0.04)),
+        box(top, (-half, half), (0, deep), (high - 0.04, high)),
+        box(top, (-half, half), (0, 0.02), (high - 0.01, high + splash)),
+    ]
+    return parts + _clutter(rng, half, deep, high) + _clutter(rng, half, deep, high)
+
+
+def person(rng: Generator, width: float) -> list[Part]:
+    tall, half = rng.uniform(1.55, 1.9), min(width / 2, rng.uniform(0.15, 0.2))
+    shirt, trousers = finishes.fabric(rng), finishes.fabric(rng)
+    skin = Finish("skin", rng.uniform(0.15, 0.8) * np.array([1, 0.68, 0.52]))
+    parts = [ball(skin, (0, 0.2, tall - 0.11), 0.11), post(skin, (0, 0.2, tall - 0.35), 0.05, 0.2)]
+    for side in (-1, 1):
+        parts += [
+            post(trousers, (side * half / 2, 0.2, 0), 0.075, 0.52 * tall),
+            post(shirt, (side * half * 0.4, 0.2, 0.5 * tall), half * 0.65, 0.3 * tall),
+            ball(shirt, (side * half * 0.6, 0.2, 0.79 * tall), half * 0.65),
+            post(shirt, (side * (half + 0.05), 0.2, 0.45 * tall), 0.045, 0.35 * tall),
+        ]
+    return parts
+
+
 def _on_legs(finish: Finish, half: float, deep: float, high: float) -> list[Part]:
     corners = product((-half + 0.04, half - 0.04), (0.04, deep - 0.04))
     legs = [post(finish, (x, y, 0), 0.022, high - 0.02) for x, y in corners]

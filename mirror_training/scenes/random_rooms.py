@@ -10,6 +10,9 @@ from mirror_training.scenes import finishes, fittings, furniture
 from mirror_training.scenes.room import Room, build_shell
 from mirror_training.scenes.scene import Part, Scene, box, look_at
 
+Stage = tuple[float, float, float]
+"""x, y and radius."""
+
 _LOW_PIECES = (furniture.cabinet, furniture.cabinet, furniture.table, furniture.sofa)
 _TALL_PIECES = (furniture.bookcase, furniture.plant, furniture.lamp, furniture.chair)
 
@@ -18,16 +21,27 @@ def random_room(rng: Generator) -> tuple[Room, Scene]:
     width, length = rng.uniform(3.2, 6.0, 2)
     door = rng.uniform(0.3, width - 1.5)
     room = Room(width, length, rng.uniform(2.4, 2.9), (door, door + rng.uniform(0.75, 1.2)))
+    return room, furnished(rng, room)
+
+
+def furnished(rng: Generator, room: Room, stage: Stage | None = None) -> Scene:
+    """With a `stage`, the room has no mirror of its own, and nothing stands near that place."""
     main = finishes.tile(rng) if rng.random() < 0.15 else finishes.paint(rng)
     walls = [main if rng.random() < 0.75 else finishes.paint(rng) for _ in range(4)]
     floors = finishes.wood(rng, planks=8), finishes.carpet(rng), finishes.tile(rng)
     scene = build_shell(rng, room, walls, floors[rng.integers(3)])
     for wall, along, bay in _bays(rng, room):
-        scene.add(_fill_bay(rng, bay), *room.against(wall, along))
+        parts, place = _fill_bay(rng, bay), room.against(wall, along)
+        if stage is not None:
+            if np.hypot(place[0] - stage[0], place[1] - stage[1]) < stage[2] + bay / 2:
+                continue
+            while any(part.finish.material == "mirror" for part in parts):
+                parts = _fill_bay(rng, bay)
+        scene.add(parts, *place)
     if rng.random() < 0.5:
         rug = box(finishes.carpet(rng), (-0.9, 0.9), (-0.6, 0.6), (0, 0.012))
-        scene.add([rug], width / 2, length / 2, rng.uniform(0, np.pi))
-    return room, scene
+        scene.add([rug], room.width / 2, room.length / 2, rng.uniform(0, np.pi))
+    return scene
 
 
 def random_pose(rng: Generator, room: Room, scene: Scene) -> Array:

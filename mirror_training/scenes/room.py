@@ -11,7 +11,7 @@ from mirror_training.scenes.fittings import Span
 from mirror_training.scenes.scene import Finish, Light, Part, Scene, box
 
 _THICKNESS = 0.12
-_DOOR_HEIGHT = 2.03
+DOOR_HEIGHT = 2.03
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Room:
     height: float
     doorway: Span
     """Where wall 0 is open."""
+    deepest_hall: float = 3.5
+    """The room behind the doorway is at most this deep."""
 
     def wall_length(self, wall: int) -> float:
         return self.length if wall % 2 else self.width
@@ -40,7 +42,7 @@ class Room:
 
 def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Finish) -> Scene:
     scene, white = Scene(), finishes.white_paint()
-    beyond = rng.uniform(1.3, 3.5)
+    beyond = rng.uniform(1.3, room.deepest_hall)
     across, along, up = (-0.2, room.width + 0.2), (-beyond, room.length + 0.2), (0, room.height)
     scene.add([box(floor, across, along, (-0.1, 0))])
     scene.add([box(white, across, along, (room.height, room.height + 0.1))])
@@ -51,7 +53,7 @@ def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Fini
         for span in [(0, end)] if wall else [(0, left), (right, end)]:
             plaster = box(finish, span, (-_THICKNESS, 0), up)
             scene.add([plaster, box(white, span, (0, 0.012), (0, 0.08))], *room.against(wall, 0))
-    scene.add([box(walls[0], room.doorway, (-_THICKNESS, 0), (_DOOR_HEIGHT, room.height))])
+    scene.add([box(walls[0], room.doorway, (-_THICKNESS, 0), (DOOR_HEIGHT, room.height))])
     scene.add(_door_frame(white if rng.random() < 0.6 else finishes.wood(rng), left, right))
 
     hall = finishes.paint(rng)
@@ -72,7 +74,7 @@ def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Fini
 def _door_frame(finish: Finish, left: float, right: float) -> list[Part]:
     through = (-_THICKNESS - 0.02, 0.02)
     return [
-        box(finish, (left - 0.06, left + 0.01), through, (0, _DOOR_HEIGHT - 0.01)),
-        box(finish, (right - 0.01, right + 0.06), through, (0, _DOOR_HEIGHT - 0.01)),
-        box(finish, (left - 0.06, right + 0.06), through, (_DOOR_HEIGHT - 0.01, 2.1)),
+        box(finish, (left - 0.06, left + 0.01), through, (0, DOOR_HEIGHT - 0.01)),
+        box(finish, (right - 0.01, right + 0.06), through, (0, DOOR_HEIGHT - 0.01)),
+        box(finish, (left - 0.06, right + 0.06), through, (DOOR_HEIGHT - 0.01, 2.1)),
     ]

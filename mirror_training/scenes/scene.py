@@ -52,9 +52,22 @@ class Scene:
 
     def add(self, parts: Sequence[Part], x: float = 0, y: float = 0, turn: float = 0) -> None:
         """Turns parts about the vertical by `turn` radians, then moves them to (x, y)."""
-        cos, sin = np.cos(turn), np.sin(turn)
-        move = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
-        self.parts += [replace(part, transform=move @ part.transform) for part in parts]
+        self.parts += moved(parts, x, y, turn)
+
+
+def placement(x: float = 0, y: float = 0, turn: float = 0, lean: float = 0) -> Array:
+    """The 4x4 matrix that leans a piece back about its foot, turns it, and moves it to (x, y)."""
+    cos, sin = np.cos(turn), np.sin(turn)
+    move = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
+    cos, sin = np.cos(lean), np.sin(lean)
+    return move @ np.array([[1, 0, 0, 0], [0, cos, -sin, 0], [0, sin, cos, 0], [0, 0, 0, 1]])
+
+
+def moved(
+    parts: Sequence[Part], x: float = 0, y: float = 0, turn: float = 0, lean: float = 0
+) -> list[Part]:
+    move = placement(x, y, turn, lean)
+    return [replace(part, transform=move @ part.transform) for part in parts]
 
 
 def box(finish: Finish, x: Vector, y: Vector, z: Vector) -> Part:

@@ -11,17 +11,27 @@ from mirror_perception.arrays import Array
 Response = Literal["reflection", "nothing", "mixed"]
 """What a sensor returns from a mirror."""
 
+_RESPONSES: tuple[Response, ...] = ("reflection", "reflection", "reflection", "mixed", "nothing")
 _RANGE = (0.25, 10.0)
 # In inverse metres. Together they give about 6 mm of noise at 2 m and 24 mm at 4 m.
 _DISPARITY_NOISE = 0.0013
 _DISPARITY_STEP = 0.0028
 
 
-def measure(rng: Generator, apparent: Array, mirror: Array, response: Response) -> Array:
-    """(H, W) uint16 millimetres from (H, W) apparent depth in metres and the mirror mask."""
+def any_response(rng: Generator) -> Response:
+    return _RESPONSES[rng.integers(len(_RESPONSES))]
+
+
+def measure(
+    rng: Generator, apparent: Array, mirror: Array, response: Response, gap: int = 1
+) -> Array:
+    """(H, W) uint16 millimetres from (H, W) apparent depth in metres and the mirror mask.
+
+    `gap` widens the holes along edges, to about that many pixels and one more.
+    """
     lost = ~((apparent > _RANGE[0]) & (apparent < _RANGE[1]))
     disparity = 1 / np.where(lost, _RANGE[1], apparent).astype(np.float32)
-    lost |= edge_holes(rng, disparity)
+    lost |= cv2.dilate(edge_holes(rng, disparity).astype(np.uint8), np.ones((gap, gap))) > 0
     if response == "nothing":
         lost |= mirror
     elif response == "mixed":

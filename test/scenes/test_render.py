@@ -48,7 +48,8 @@ def test_the_sensor_reports_the_reflection_or_nothing(view, response, median):
 
 def test_mirrors_in_furnished_rooms_are_corrected_to_their_true_depth():
     right = total = 0
-    for view, depth in random_shots(CAMERA, count=9, samples=1, seed=7):
+    for shot in random_shots(CAMERA, count=9, samples=1, seed=7):
+        view, depth = shot.view, shot.depth
         error = np.abs(process(depth, view.mask).depth.metres - view.true_depth)[view.mask]
         right, total = right + (error < 0.05).sum(), total + error.size
     assert total > 5000

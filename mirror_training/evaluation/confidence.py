@@ -1,0 +1,47 @@
+"""Checks that a mirror's confidence tells right planes from wrong ones."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.geometry.camera import Camera
+from mirror_perception.geometry.fitting import LEAST_CONFIDENCE
+from mirror_perception.geometry.joining import mirrors_in
+from mirror_perception.geometry.survey import Survey
+from mirror_training.evaluation.tables import text_table
+
+_BOUNDS = (0.0, LEAST_CONFIDENCE, 0.7, 0.9, 1.0)
+
+
+class ConfidenceScores:
+    """Scores the best plane of each mirror, also where it was too doubtful to be published."""
+
+    def __init__(self) -> None:
+        self._planes: list[tuple[float, float]] = []
+
+    def add(self, mask: Array, metres: Array, camera: Camera, truth: Array) -> None:
+        if not mask.any():
+            return
+        # Whole masks give too few wrong planes to judge by, so each half is tried alone as well.
+        middle = np.median(np.argwhere(mask), axis=0)
+        upper, left = np.indices(mask.shape) < middle[:, None, None]
+        for part in (mask, mask & upper, mask & ~upper, mask & left, mask & ~left):
+            for fit in mirrors_in(Survey(part, metres, camera))[0]:
+                pixels = fit.region.sample(200)
+                known = np.isfinite(truth[pixels])
+                if len(fit.planes) and known.mean() > 0.5:
+                    x, y, _ = camera.rays(*pixels)[known].T
+                    error = np.abs(fit.plane.depth_along(x, y) - truth[pixels][known]).mean()
+                    self._planes.append((fit.confidence, float(error)))
+
+    def summary(self) -> dict[str, str]:
+        confidence, error = np.reshape(self._planes, (-1, 2)).T
+        rows = {}
+        for low, high in pairwise(_BOUNDS):
+            if len(errors := error[(low <= confidence) & (confidence < high)]):
+                name = f"{low:g} to {high:g}" + ", withheld" * (high <= LEAST_CONFIDENCE)
+                shares = np.mean(errors <= 0.1), np.mean(~(errors <= 0.3))
+                rows[name] = [str(len(errors)), *(f"{share:.0%}" for share in shares)]
+        columns = ("planes", "within 10 cm", "30 cm wrong")
+        return text_table("confidence", columns, rows) if rows else {}
