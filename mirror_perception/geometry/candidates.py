@@ -26,7 +26,7 @@ class Candidates:
     planes: Array
     """(M, 3) coefficients."""
     deviation: Array
-    """(M,) metres: how loosely the rim holds each plane, at the worst place on the glass."""
+    """(M,): how loosely the rim holds each plane, as a share of the depth of the glass."""
 
 
 def propose(rim: Rim, glass: Readings, axes: Array) -> Candidates:
@@ -109,5 +109,5 @@ def _refined(planes: Array, rim: Rim, glass: Readings, axes: Array) -> tuple[Arr
         covariance = np.linalg.inv(information + anchor[..., None] * np.eye(3))
         planes = (covariance @ ((weights * inverse) @ rays + anchor * planes)[..., None])[..., 0]
     variance = ((glass.rays @ covariance) * glass.rays).sum(axis=2).clip(min=0)
-    deviation = np.sqrt(variance) / np.maximum(planes @ glass.rays.T, 1e-3) ** 2
-    return planes, deviation.max(axis=1)
+    deviation = np.sqrt(variance) / np.maximum(planes @ glass.rays.T, 1e-3)
+    return planes, deviation.mean(axis=1)

@@ -21,6 +21,7 @@ _PROBES = np.array([-0.03, 0, 0.01, 0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.25])
 """Heights above the floor at which the foot of the opening is read."""
 _MOST_LEAN = np.sin(np.radians(4))
 _THICKEST_WALL = 0.3
+_SURE = 0.95
 _FEWEST_VOTES = 10
 _STEEP = 0.013
 """Of the depth, per step. Such readings are the blur of an edge, and have no twin."""
@@ -34,7 +35,8 @@ def is_doorway(fit: Fit, survey: Survey, color: Array) -> bool:
         return False
     plane, pixels = fit.planes[0], fit.region.sample(_SAMPLES)
     if (floor := find_floor(survey)) is None:
-        return _has_jamb(fit, pixels, survey)
+        leaves_view = fit.region.hull[:, 1].max() > len(survey.mask) - 3 * survey.step
+        return bool(leaves_view) and _has_jamb(fit, pixels, survey)
     inside = survey.read(*pixels)
     on_floor = _on_floor(inside, floor) & (inside.behind(plane) > 2)
     deep = inside.points @ plane - 1 > _LEAST_REACH * np.linalg.norm(plane)
@@ -52,19 +54,22 @@ def is_doorway(fit: Fit, survey: Survey, color: Array) -> bool:
     # A jamb is thin, but tells most: mirrored, it would stand out from the wall.
     edges = fit.rim.across[fit.rim.across.valid]
     missing += _votes(*survey.camera.project(edges.rays), plane, survey)[1]
-    if missing > _FEWEST_VOTES + 0.02 * found and (foot == "open" or fit.established):
+    if foot == "unseen":
+        # A wrong plane breaks the symmetry of a true mirror too.
+        broken = fit.confidence > _SURE and missing > 2 * _FEWEST_VOTES + found
+        return broken or _has_jamb(fit, pixels, survey)
+    if missing > _FEWEST_VOTES + 0.02 * found:
         return True
     leans = abs(unit(plane) @ unit(floor)) > _MOST_LEAN
-    if foot == "unseen" or found >= _FEWEST_VOTES or leans:
+    if found >= _FEWEST_VOTES or leans:
         return False
     blurred_jamb = twin_votes(edges, plane[None], survey)[1].sum() > _FEWEST_VOTES
     return bool(blurred_jamb) or not _may_be_image(inside[on_floor], plane, survey, color)
 
 
 def _has_jamb(fit: Fit, pixels: tuple[Array, Array], survey: Survey) -> bool:
-    """For a view with no floor in it: whether the opening leaves the image at the bottom, and has
-    a tall side that runs straight back into the wall, with no twin that stands out from it."""
-    if not fit.established or fit.region.hull[:, 1].max() < len(survey.mask) - 3 * survey.step:
+    """Whether a tall side runs straight back into the wall, with no twin that stands out."""
+    if not fit.established:
         return False
     plane, sharp = fit.planes[0], _unblurred(*pixels, survey)
     if (

@@ -10,6 +10,7 @@ from mirror_perception.geometry.symmetry import twin_votes
 
 WEIGHTS = {
     "edge on it": 4.5,
+    "hardly any edge on it": -3.0,
     "edge on it, in a bay": -8.0,
     "edge behind it": -2.5,
     "edge far behind it, with a step": -7.0,
@@ -56,6 +57,7 @@ def cues_for(planes: Array, rim: Rim, glass: Readings, survey: Survey) -> dict[s
     angles = np.degrees(np.arcsin(np.abs(normals @ survey.axes.T).clip(max=1)))
     found, missing = twin_votes(glass, planes, survey)
     return {name: values @ rim.weights for name, values in along_rim.items()} | {
+        "hardly any edge on it": ramp(on @ rim.weights, 0.22, 0.05),
         "sides with an edge on it": ramp(on * rim.weights @ sides, 0, 0.06).mean(axis=1),
         "glass in front of it": ramp(glass.behind(planes), -2, -4).mean(axis=1),
         "upright": ramp(angles[:, 0], 6, 1),

@@ -85,7 +85,7 @@ def _fit(region: Region, glass: Readings, survey: Survey, widening: int) -> Fit:
 
 def _confidence(cues: dict[str, Array], lead: float, deviation: float) -> float:
     """The chance that the plane is within 10 cm of the glass."""
-    odds = -0.7 + 0.6 * lead - 2 * np.log(max(deviation / 0.03, 1))
-    odds += 2.5 * cues["sides with an edge on it"] - 4 * ramp(cues["edge on it"], 0.25, 0.05)
+    odds = -0.7 + 0.6 * lead - 1.5 * np.log(max(deviation / 0.008, 1))
+    odds += 2.5 * cues["sides with an edge on it"] - 4 * cues["hardly any edge on it"]
     odds -= 2 * ramp(cues["edge far behind it, with a step"], 0.05, 0.3)
     return float(1 / (1 + np.exp(-odds)))

@@ -5,11 +5,12 @@ import numpy as np
 from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import Camera
 from mirror_perception.geometry.doorway import is_doorway
-from mirror_perception.geometry.fitting import Fit
+from mirror_perception.geometry.fitting import Fit, fit_region
 from mirror_perception.geometry.joining import mirrors_in
 from mirror_perception.geometry.mirror import Mirror, Sighting
 from mirror_perception.geometry.outline import snapped
 from mirror_perception.geometry.regions import Region
+from mirror_perception.geometry.rim import rim_of
 from mirror_perception.geometry.survey import Survey
 
 _UNKNOWN_RIM = 2.0
@@ -20,31 +21,39 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
     """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading. Sightings do not overlap."""
     if not mask.any():
         return []
-    survey = Survey(mask, metres, camera)
+    survey, taken = Survey(mask, metres, camera), np.zeros_like(mask)
     fits, left_over = mirrors_in(survey)
-
-    taken, sightings = np.zeros_like(mask), list[Sighting]()
     for region in [*(fit.region for fit in fits), *left_over]:
         taken[region.window] |= region.inside
-    for fit in fits:
-        if is_doorway(fit, survey, color):
-            continue
+    fits = [fit for fit in fits if not is_doorway(fit, survey, color)]
+
+    sightings = list[Sighting]()
+    for fit in (fit for fit in fits if fit.established):
+        sightings.append(_with_plane(len(sightings) + 1, fit, survey, taken))
+    doubtful = [fit for fit in fits if not fit.established]
+    if sightings and doubtful:
+        # A mirror that is solid now can be the missing rim of its neighbour in a corner.
+        survey = _with_solid(sightings, survey)
+        doubtful = [fit_region(fit.region, survey) for fit in doubtful]
+    for fit in doubtful:
         number = len(sightings) + 1
-        if fit.established:
-            sightings.append(_with_plane(number, fit, survey, taken))
-            taken[fit.region.window] |= sightings[-1].region.inside
-        else:
-            sightings.append(_without_plane(number, fit.region, fit.confidence, survey))
+        sightings.append(
+            _with_plane(number, fit, survey, taken)
+            if fit.established
+            else _without_plane(number, fit.region, fit.confidence, survey)
+        )
     for region in left_over:
         sightings.append(_without_plane(len(sightings) + 1, region, 0.0, survey))
     return sightings
 
 
 def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
+    """Adds the mirror's pixels to `taken`."""
     plane, region, glass = fit.plane, fit.region, None
     if not _is_solid(fit):
         glass = plane.depth_along(survey.x[region.window], survey.y[region.window])
         region = snapped(region, glass, survey, taken, fit.widening)
+        taken[region.window] |= region.inside
     corners = survey.camera.rays(*region.corners())
     outline = corners * plane.depth_along(corners[:, 0], corners[:, 1])[:, None]
     mirror = Mirror(number, plane, outline[np.isfinite(outline[:, 2])], fit.confidence)
@@ -57,6 +66,16 @@ def _is_solid(fit: Fit) -> bool:
     return bool(np.mean(np.abs(behind) < 2) > 2 / 3 and not (behind > 3).any())
 
 
+def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:
+    mask, metres = survey.mask.copy(), survey.metres.copy()
+    for sighting in sightings:
+        window, inside = sighting.region.window, sighting.region.inside
+        mask[window] &= ~inside
+        if sighting.limit is not None:
+            np.fmin(metres[window], sighting.limit, out=metres[window], where=inside)
+    return Survey(mask, metres, survey.camera)
+
+
 def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:
     depth = _rim_depth(region, survey)
     mirror = Mirror(number, None, survey.camera.rays(*region.corners()) * depth, confidence)
@@ -65,9 +84,8 @@ def _without_plane(number: int, region: Region, confidence: float, survey: Surve
 
 def _rim_depth(region: Region, survey: Survey) -> float:
     """The rim's far side, since what is nearer than that may be standing before the glass."""
-    metres = survey.metres[region.window]
-    real = ~survey.mask[region.window] & np.isfinite(metres)
-    readings = metres[real & (region.distance() < 16 * survey.step)]
+    rim = rim_of(region, survey)
+    readings = 1 / rim.edge.inverse[rim.sunken < 1]
     if not len(readings):
         readings = survey.metres[~survey.mask & np.isfinite(survey.metres)]
     return float(np.percentile(readings, 80)) if len(readings) else _UNKNOWN_RIM

@@ -28,7 +28,9 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
         beyond, clearly = behind > 1, behind > 2
     core, near = ~_within(~inside, band), _within(inside, band + round(widening * survey.step))
 
-    background = _background(metres, beyond, core if core.any() else inside, near)
+    background = np.zeros_like(inside)
+    if (clearly & ~near).any():
+        background = _background(metres, beyond, core if core.any() else inside, near)
     leaks = (clearly | holes) & ~background & (inside | ~taken[region.window])
     # Without a depth edge nearby, as on a picture, the mask is all there is to go by.
     solid = inside & ~core & ~(beyond | holes) & _within(leaks & inside, band)
@@ -49,8 +51,6 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
 
 def _background(metres: Array, beyond: Array, core: Array, near: Array) -> Array:
     """Real surfaces behind a mirror that stands free: they come from outside, and end at it."""
-    if not (beyond & ~near).any():
-        return np.zeros_like(beyond)
     filled = np.where(beyond, metres, np.float32(0))
     steps = cv2.morphologyEx(filled, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     surfaces = _Patches(beyond & (steps < _JUMP * filled))

@@ -1,6 +1,6 @@
 """Splits a mask into regions, and finds the pixels around each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,13 +79,24 @@ class Region:
 
 def regions_of(mask: Array, margin: int, fewest_pixels: int) -> Iterator[Region]:
     """The connected regions, largest first."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
+    image = mask.astype(np.uint8)
+    rows, columns = _window(cv2.boundingRect(image), max(margin, 1), mask.shape)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(image[rows, columns], connectivity=8)
     for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
-        left, top, width, height, area = stats[label].tolist()
+        *box, area = stats[label].tolist()
         if area < fewest_pixels:
             return
+        down, across = _window(box, margin, labels.shape)
         window = (
-            slice(max(top - margin, 0), min(top + height + margin, mask.shape[0])),
-            slice(max(left - margin, 0), min(left + width + margin, mask.shape[1])),
+            slice(rows.start + down.start, rows.start + down.stop),
+            slice(columns.start + across.start, columns.start + across.stop),
         )
-        yield Region(window, labels[window] == label)
+        yield Region(window, labels[down, across] == label)
+
+
+def _window(box: Sequence[int], margin: int, shape: tuple[int, ...]) -> Window:
+    left, top, width, height = box
+    return (
+        slice(max(top - margin, 0), min(top + height + margin, shape[0])),
+        slice(max(left - margin, 0), min(left + width + margin, shape[1])),
+    )
