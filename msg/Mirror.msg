@@ -12,8 +12,9 @@ bool depth_corrected
 geometry_msgs/Vector3 normal
 float64 distance
 
-# The visible part of the mirror.
+# The visible part of the mirror. Where something divides it, the outline is around all its pieces.
 geometry_msgs/Polygon outline
 
-# From 0 to 1: the share of the outline along which depth supports the plane.
+# From 0 to 1: the chance that the best plane found is within 10 cm of the glass. Below 0.4 that
+# plane is withheld, and depth_corrected is false.
 float32 confidence

@@ -3,9 +3,12 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
+from mirror_perception.recordings.images import read_mask
 from mirror_perception.settings import Settings
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.frames import evaluate_frames
@@ -28,10 +31,27 @@ def test_validation_rooms_through_the_node(real_data, tmp_path, pipeline):
     assert number(scores["false walls"]) <= 6
 
 
-def test_surfaces_beat_a_plain_ring_fit(real_data):
+def test_surfaces_are_within_a_few_centimetres(real_data):
     surfaces = real_data / "surfaces"
     scores = evaluate_frames(surfaces, Settings(material_model="none"), masks=surfaces / "mask")
-    assert number(scores["surface RMSE"]) < 0.1
+    assert number(scores["surface RMSE"]) <= 0.08
+    assert number(scores["surface within 5 cm"]) >= 93
+
+
+@pytest.mark.parametrize(
+    ("name", "normals"),
+    [
+        ("00045", [(0.72, 0.12, -0.69)]),
+        ("00664", [(0.31, 0.3, -0.9)]),
+        ("00686", [(-0.07, 0.14, -0.99), (0.76, 0.02, -0.65)]),
+    ],
+)
+def test_hard_mirrors_face_the_way_their_counters_do(real_data, name, normals):
+    frame = FrameFolder(real_data / "hard").read(name)
+    mask = read_mask(real_data / "hard" / "mask" / f"{name}.png")
+    pipeline = Pipeline(Settings(material_model="none"), find_mirrors=False)
+    found = np.array([m.plane.normal for m in pipeline.process(frame, mask=mask).mirrors])
+    assert ((found @ np.transpose(normals)).max(axis=0) > 0.99).all()
 
 
 def test_material_photos(real_data):

@@ -35,7 +35,7 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
         # A mirror that is solid now can be the missing rim of its neighbour in a corner.
         survey = _with_solid(sightings, survey)
         doubtful = [fit_region(fit.region, survey) for fit in doubtful]
-    for fit in doubtful:
+    for fit in (fit for fit in doubtful if fit.established or not _is_seamless(fit, survey)):
         number = len(sightings) + 1
         sightings.append(
             _with_plane(number, fit, survey, taken)
@@ -50,7 +50,7 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
 def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
     """Adds the mirror's pixels to `taken`."""
     plane, region, glass = fit.plane, fit.region, None
-    if not _is_solid(fit):
+    if not _is_solid(fit) and not _is_seamless(fit, survey):
         glass = plane.depth_along(survey.x[region.window], survey.y[region.window])
         region = snapped(region, glass, survey, taken, fit.widening)
         taken[region.window] |= region.inside
@@ -64,6 +64,15 @@ def _is_solid(fit: Fit) -> bool:
     """Whether the sensor sees the surface itself, as it does a picture or a screen."""
     behind = fit.glass.behind(fit.planes[0])
     return bool(np.mean(np.abs(behind) < 2) > 2 / 3 and not (behind > 3).any())
+
+
+def _is_seamless(fit: Fit, survey: Survey) -> bool:
+    """Whether the region is part of an unbroken surface, flat or not, on all of its sides."""
+    around = len(fit.rim) > 0 and np.linalg.norm(fit.rim.outward.mean(axis=0)) < 0.2
+    if not around or fit.rim.stepped.mean() > 0.05 or fit.glass.valid.mean() < 0.9:
+        return False
+    inner = fit.region.holds(*survey.grid_pixels)
+    return bool(inner.any() and np.isnan(survey.normals[inner, 0]).mean() < 0.25)
 
 
 def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:

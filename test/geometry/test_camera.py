@@ -34,3 +34,13 @@ def test_another_aspect_ratio_is_never_stretched():
 def test_an_unusable_calibration_is_refused(change):
     with pytest.raises(InputError):
         replace(CAMERA, **change)
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [((), "plumb_bob"), ((-0.1, 0.02, 0.001, 0, 0), "plumb_bob"), ((0.02, 0, 0, 0), "equidistant")],
+)
+def test_a_point_projects_to_the_pixel_whose_ray_it_is_on(lens):
+    camera = Camera(640, 480, 500.0, 505.0, 320.0, 240.0, *lens)
+    pixels = np.array([(40, 240, 400), (60, 320, 600)])
+    assert np.array(camera.project(3 * camera.rays(*pixels))) == pytest.approx(pixels, abs=0.05)

@@ -32,6 +32,7 @@ def _geometry_only():
     return Pipeline(Settings(material_model="none"), find_mirrors=False)
 
 
-def process(raw, mask, scale=0.001):
-    frame = Frame(np.zeros((*raw.shape, 3), np.uint8), Depth(raw, scale), CAMERA)
+def process(raw, mask, scale=0.001, camera=CAMERA, color=None):
+    color = np.zeros((*raw.shape, 3), np.uint8) if color is None else color
+    frame = Frame(color, Depth(raw, scale), camera)
     return _geometry_only().process(frame, mask=mask)
