@@ -27,6 +27,9 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
         holes = np.isnan(metres) & np.isfinite(glass)
         beyond, clearly = behind > 1, behind > 2
     core, near = ~_within(~inside, band), _within(inside, band + round(widening * survey.step))
+    # Flat glass has no bays: what lies behind the plane in one is a reflection that was missed.
+    corner = region.window[1].start, region.window[0].start
+    cv2.fillConvexPoly(near.view(np.uint8), region.hull - corner, (1,))
 
     background = np.zeros_like(inside)
     if (clearly & ~near).any():

@@ -76,7 +76,9 @@ def rim_of(region: Region, survey: Survey, widening: int = 0) -> Rim:
     # With no reading outside the border, whatever was found inside it is a reflection.
     outside = (lines.valid & _OUTSIDE)[:, : _LAST_EDGE + 1].any(axis=1)
     # So is a sliver between two masks, which is their common seam.
-    kept = np.flatnonzero(outside & ~blocked[:, _OFFSETS == 4][:, 0])
+    seam = blocked[:, _OFFSETS == 4][:, 0]
+    # And so is a bay with no step in it, which an obstacle would have.
+    kept = np.flatnonzero(outside & ~seam & ((sunken < 1) | (stepped > 0)))
     return Rim(
         pixels[kept],
         outward[kept],

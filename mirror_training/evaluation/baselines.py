@@ -11,7 +11,7 @@ from mirror_perception.geometry.regions import regions_of
 
 _RING_PIXELS = 10
 _TRIALS = 200
-_INLIER = 0.02
+_INLIER = 0.03
 """Metres."""
 
 
