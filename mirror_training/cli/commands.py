@@ -66,15 +66,19 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     """Score a model, or results that were written earlier, against labels."""
     from mirror_training.datasets.labelled import held_out_split
-    from mirror_training.evaluation import frames, photos
+    from mirror_training.evaluation import conditions, frames, photos
 
     settings, data = settings_from(options), options.data
     split = options.split or held_out_split(data, "test")
     if not (data / "images").is_dir():
         folder = data if (data / "image").is_dir() or not (data / split).is_dir() else data / split
-        scores = frames.evaluate_frames(folder, settings, options.results, options.masks)
-    elif options.results or options.masks:
-        raise InputError("--results and --masks are for frame folders, not material photos")
+        condition: conditions.Condition | None = conditions.close_up if options.close_ups else None
+        condition = conditions.with_holes_of(options.holes) if options.holes else condition
+        scores = frames.evaluate_frames(folder, settings, options.results, options.masks, condition)
+    elif options.results or options.masks or options.close_ups or options.holes:
+        raise InputError(
+            "--results, --masks, --close-ups and --holes are for frame folders, not material photos"
+        )
     else:
         scores = photos.evaluate_photos(data, split, settings)
     width = max(map(len, scores))
@@ -104,7 +108,7 @@ def export(options: Namespace) -> None:
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
     target = options.out or installed_folder(checkpoint.network)
     with new_folder(target) if options.out else installing(checkpoint.network, source) as out:
-        if not options.out:
+        if options.heads_only or not options.out:
             checkpoint.save(out / FILE_NAME)
         manifest = write_model(
             checkpoint,

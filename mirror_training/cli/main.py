@@ -63,6 +63,11 @@ def _train_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=within(0, 256), help="data loaders; default: 4 with a GPU"
     )
+    parser.add_argument(
+        "--start",
+        metavar="MODEL",
+        help="compact: fine-tune the mirror head of `compact` as it ships, or of an earlier run",
+    )
     _backbone_option(parser)
 
     recipe = parser.add_argument_group("recipe", "The defaults are the paper's.")
@@ -98,6 +103,12 @@ def _evaluate_options(parser: ArgumentParser) -> None:
         "--results", type=Path, metavar="DIR", help="what run or play --record wrote"
     )
     given.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
+    given.add_argument(
+        "--close-ups", action="store_true", help="crop to each frame's largest mirror; no depth"
+    )
+    given.add_argument(
+        "--holes", type=Path, metavar="DIR", help="cut in the holes of this frame folder's depth"
+    )
     parser.add_argument("--split", help="default: test if there is one, else validation")
     add_settings(parser)
 

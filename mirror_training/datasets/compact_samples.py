@@ -34,12 +34,19 @@ class _Pool:
 
 
 class CompactSamples:
-    def __init__(self, real: Sequence[Views], rendered: Sequence[Views]) -> None:
-        sources = [*real, *rendered]
+    def __init__(
+        self,
+        real: Sequence[Views],
+        rendered: Sequence[Views],
+        pasted: Sequence[Views],
+        *,
+        with_materials: bool,
+    ) -> None:
+        sources = [*real, *rendered, *pasted]
         self._masked = [(v, row) for v in sources for row in np.flatnonzero(v["has_mask"])]
         if not self._masked:
             raise InputError("training needs a frame folder with mirror masks in mask/")
-        self.classes = _learnable_classes(real)
+        self.classes = _learnable_classes(real) if with_materials else []
         pools = [
             [pool for views in group for pool in self._pools(views)] for group in (real, rendered)
         ]

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import same_aspect, size_of
+from mirror_perception.geometry.camera import Camera, same_aspect, size_of
 from mirror_perception.materials import MATERIALS, UNKNOWN
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
 from mirror_perception.recordings.images import read_labels, read_mask, read_photo
@@ -34,6 +34,8 @@ class Example:
     """NYU's 40 classes, from 1."""
     materials: Array | None = None
     """Material indices, codes from `weak_labels`, or 255."""
+    camera: Camera | None = None
+    """At the depth's size."""
 
     def __post_init__(self) -> None:
         for labels in (self.mask, self.objects, self.materials):
@@ -109,6 +111,7 @@ def _frame(
         mask,
         things,
         read_labels(labels[name]) if labels else implied,
+        frame.camera,
     )
 
 

@@ -30,6 +30,14 @@ def views_of(rng: Generator, example: Example, count: int) -> Iterator[dict[str,
         yield view
 
 
+def random_view(rng: Generator, example: Example) -> dict[str, Array]:
+    """An example without depth is a close-up already, and stays whole."""
+    is_cropped = example.depth is not None and rng.random() < 0.6
+    window = _random_window(rng, example.mask) if is_cropped else _WHOLE
+    view = _cut(example, window, flip=rng.random() < 0.5)
+    return view | {"image": recoloured(rng, view["image"])}
+
+
 def _cut(example: Example, window: Window, flip: bool) -> dict[str, Array]:
     def crop(layer: Array | None, absent: float = 0) -> Array:
         if layer is None:
@@ -53,7 +61,7 @@ def _cut(example: Example, window: Window, flip: bool) -> dict[str, Array]:
 def _random_window(rng: Generator, mask: Array | None) -> Window:
     """A crop that keeps a mirror in view if there is one, and may come close to it."""
     has_mirror = mask is not None and bool(mask.any())
-    scale, shape = rng.uniform(0.35 if has_mirror else 0.5, 1.0), rng.choice(_SHAPES)
+    scale, shape = rng.uniform(0.25 if has_mirror else 0.35, 1.0), rng.choice(_SHAPES)
     size = np.minimum(scale * np.array([shape**0.5, shape**-0.5]), 1)
     corner = rng.uniform(0, 1 - size)
     if mask is not None and has_mirror:

@@ -9,7 +9,9 @@ import numpy as np
 from mirror_perception.arrays import Array
 from mirror_perception.materials import MATERIALS, UNKNOWN
 
-WALL, WINDOW, PICTURE, TELEVISION = 1, 9, 11, 25
+WALL, DOOR, WINDOW, PICTURE, MIRROR_OBJECT, TELEVISION, WHITEBOARD = 1, 8, 9, 11, 19, 25, 30
+PROPS = (5, 31, 34, 35, 37, 40)
+"""Chair, person, sink, lamp, bag and other things that stand in front of mirrors."""
 _WET_ROOM_FITTINGS = (12, 28, 33, 34, 36)
 """Counter, shower curtain, toilet, sink and bathtub: near these, a wall may be tiled."""
 

@@ -17,6 +17,7 @@ from mirror_perception.recordings.images import read_depth, read_labels, read_ma
 from mirror_perception.result import Result
 from mirror_perception.settings import Settings
 from mirror_training.evaluation.benchmark import DepthBenchmark
+from mirror_training.evaluation.conditions import Condition
 from mirror_training.evaluation.depth import WallScores
 from mirror_training.evaluation.masks import COLUMNS, MaskScores
 from mirror_training.evaluation.tables import MSD_ROWS, table
@@ -25,7 +26,11 @@ Answer = Callable[[str, Frame], Result]
 
 
 def evaluate_frames(
-    path: Path, settings: Settings, results: Path | None = None, masks: Path | None = None
+    path: Path,
+    settings: Settings,
+    results: Path | None = None,
+    masks: Path | None = None,
+    condition: Condition | None = None,
 ) -> dict[str, str]:
     """Scores the stored `results`, or else the pipeline, which uses `masks` if they are given."""
     folder = FrameFolder(path, settings.depth_scale)
@@ -34,10 +39,15 @@ def evaluate_frames(
         raise InputError(f"{path} has no mask/ folder to score against")
     answer = _stored(results) if results else _computed(settings, masks)
     overlap, walls, surfaces = MaskScores(), WallScores(), DepthBenchmark()
+    scored = 0
     for name in tqdm(folder.names, "Scoring", unit="frame"):
         label = read_mask(labels[name])
         frame = folder.read(name, like=label)
-        result = answer(name, frame)
+        if condition is not None:
+            if (changed := condition(frame, label)) is None:
+                continue
+            (frame, label), truths = changed, None
+        result, scored = answer(name, frame), scored + 1
         truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
         images = [label, result.mask, truth, result.depth.raw if result.depth else None]
         if sizes := {size_of(image) for image in images if image is not None} - {frame.size}:
@@ -52,7 +62,7 @@ def evaluate_frames(
             if truth is not None and frame.camera is not None:
                 depths = frame.depth.metres, result.depth.metres
                 surfaces.add(name, frame.camera, *depths, _handed_in(result, settings), truth)
-    scores = {"frames": str(len(folder.names))} | overlap.summary()
+    scores = {"frames": str(scored)} | overlap.summary()
     scores |= walls.summary() | surfaces.summary()
     if overlap.paper_row is not None:
         # MSD is photos without depth.

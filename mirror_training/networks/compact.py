@@ -26,13 +26,13 @@ class CompactHeads(Network):
     name = "compact"
     frozen_backbone = DINOV2_SMALL
 
-    def __init__(self, classes: Sequence[str] = ()) -> None:
+    def __init__(self, classes: Sequence[str] = (), attention: int = 0) -> None:
         super().__init__()
         self.inputs = {"image": Input(*IMAGE_SIZE), "depth": Input(*DEPTH_SIZE)}
         self.outputs = ("mirror", "materials") if classes else ("mirror",)
         self.classes = tuple(classes)
         self.index = MaterialIndex(classes)
-        self.mirror = MirrorHead()
+        self.mirror = MirrorHead(attention)
         self.material = nn.Sequential()
         if classes:
             hidden, last = nn.Linear(FEATURES, 256), nn.Linear(256, len(classes))
@@ -54,7 +54,7 @@ class CompactHeads(Network):
 class MirrorHead(nn.Module):
     """Decides on the token grid, then draws the outline with the help of colour and depth edges."""
 
-    def __init__(self) -> None:
+    def __init__(self, attention: int) -> None:
         super().__init__()
         self.tokens = nn.Sequential(nn.Dropout2d(0.15), _block(FEATURES, 96, kernel=1))
         self.depth = nn.ModuleList(
@@ -63,6 +63,7 @@ class MirrorHead(nn.Module):
         self.color = _block(3, 8, stride=2)
         self.merge = _block(96 + 48, 96)
         self.context = nn.ModuleList(_block(96, 96, dilation=reach) for reach in (2, 4, 1))
+        self.attention = nn.Sequential(*(_Attention(96) for _ in range(attention)))
         self.objects = nn.Conv2d(96, OBJECT_CLASSES, 1)
         self.coarse = nn.Conv2d(96, 1, 1)
         self.narrow = _block(96, 32, kernel=1)
@@ -77,14 +78,38 @@ class MirrorHead(nn.Module):
         fine_depth = self.depth[0](_depth_cues(depth))
         middle_depth = self.depth[1](fine_depth)
         grid = self.merge(torch.cat([self.tokens(features), self.depth[2](middle_depth)], dim=1))
-        for block in self.context:
+        for block in self.context[:-1]:
             grid = grid + block(grid)
+        grid = self.attention(grid)
+        grid = grid + self.context[-1](grid)
         coarse = self.coarse(grid)
 
         color = self.color(_resized(image.float().permute(0, 3, 1, 2), DEPTH_SIZE) / 64 - 2)
         middle = self.middle(torch.cat([_doubled(self.narrow(grid)), middle_depth], dim=1))
         detail = self.fine(torch.cat([_doubled(middle), fine_depth, color], dim=1))
         return (_resized(coarse, MASK_SIZE) + detail)[:, 0], coarse[:, 0], self.objects(grid)
+
+
+class _Attention(nn.Module):
+    """Lets the middle of a large mirror hear from its frame, which convolutions do not reach."""
+
+    def __init__(self, width: int, heads: int = 3) -> None:
+        super().__init__()
+        self.heads, self.norm = heads, nn.BatchNorm2d(width)
+        self.query, self.key, self.value, self.out = (nn.Conv2d(width, width, 1) for _ in range(4))
+
+    def forward(self, grid: Tensor) -> Tensor:
+        normed, shape = self.norm(grid), (len(grid), self.heads, grid.shape[1] // self.heads, -1)
+        query, key, value = (
+            layer(normed).reshape(shape).transpose(2, 3).contiguous()
+            for layer in (self.query, self.key, self.value)
+        )
+        if self.training:
+            heard = functional.scaled_dot_product_attention(query, key, value)
+        else:
+            # The same, in operators that every backend has.
+            heard = (query @ key.transpose(2, 3) * shape[2] ** -0.5).softmax(dim=-1) @ value
+        return grid + self.out(heard.transpose(2, 3).reshape(grid.shape))
 
 
 def _depth_cues(depth: Tensor) -> Tensor:

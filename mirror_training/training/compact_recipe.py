@@ -10,15 +10,18 @@ from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
 from mirror_perception.arrays import Array
-from mirror_perception.segmentation.store import home
+from mirror_perception.errors import InputError
+from mirror_perception.segmentation.store import find_model, home
+from mirror_training.checkpoint import FILE_NAME, Checkpoint
 from mirror_training.datasets.compact_samples import CompactSamples
-from mirror_training.datasets.feature_cache import cached_views
+from mirror_training.datasets.feature_cache import FeatureCache
 from mirror_training.datasets.labelled import Source
 from mirror_training.networks.compact import CompactHeads
 from mirror_training.training.losses import pooled_dice, set_cross_entropy
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
+_ATTENTION_LAYERS = 1
 _WARM_UP = 0.05
 _MATERIAL_RATE = 0.13
 
@@ -28,13 +31,24 @@ class CompactRecipe(Recipe):
 
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__(plan, sources, backbone_folder)
-        views = [(s, cached_views(s, home() / "features", backbone_folder)) for s in sources]
+        cache = FeatureCache(home() / "features", backbone_folder)
+        self.start = _starting_point(plan.start) if plan.start else None
+        real = {source.path: cache.views(source) for source in sources if not source.rendered}
+        with_masks = [s for s in sources if s.path in real and real[s.path]["has_mask"].all()]
         self._samples = CompactSamples(
-            real=[cached for source, cached in views if not source.rendered],
-            rendered=[cached for source, cached in views if source.rendered],
+            real=list(real.values()),
+            rendered=[cache.views(source) for source in sources if source.rendered],
+            pasted=[cache.composites(source) for source in with_masks],
+            # Teaching a few materials anew would make the head forget all the others.
+            with_materials=self.start is None,
         )
-        self.arguments, self.items = {"classes": self._samples.classes}, len(self._samples)
-        self.network = CompactHeads(self._samples.classes)
+        self.items = len(self._samples)
+        self.arguments = {"classes": self._samples.classes, "attention": _ATTENTION_LAYERS}
+        self.arguments = self.start.arguments if self.start else self.arguments
+        self.network = CompactHeads(**self.arguments)
+        if self.start is not None:
+            self.network.load_state_dict(self.start.weights)
+            self.network.material.requires_grad_(False)
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         return self._samples.draw(item, rng)
@@ -67,3 +81,15 @@ class CompactRecipe(Recipe):
 
     def schedule(self, progress: float) -> float:
         return min(progress / _WARM_UP + 0.01, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _starting_point(name: str) -> Checkpoint:
+    folder = find_model(name)
+    if not (folder / FILE_NAME).exists():
+        raise InputError(
+            f"{folder} has no {FILE_NAME}; start from the run that it was exported from"
+        )
+    checkpoint = Checkpoint.load(folder)
+    if checkpoint.network != "compact":
+        raise InputError(f"{folder} holds {checkpoint.network}, so compact cannot start from it")
+    return checkpoint

@@ -19,6 +19,8 @@ class Plan:
     seed: int = 0
     mixed_precision: str = "auto"
     pretrained: bool = True
+    start: str | None = None
+    """The weights to fine-tune: `compact`, or a folder that holds a checkpoint."""
     arguments: dict[str, Any] = field(default_factory=dict)
     """Of the network."""
 
@@ -49,6 +51,7 @@ DEFAULTS = {
         arguments={"backbone": "resnet50s", "size": 512},
     ),
 }
+_FINE_TUNING = replace(DEFAULTS["compact"], rate=3e-4, steps=300)
 NETWORK_OPTIONS = tuple(DEFAULTS["mirrornet"].arguments)
 
 
@@ -63,6 +66,10 @@ def make_plan(network: str, **asked: Any) -> Plan:
         raise InputError(f"size must be a multiple of 32, not {arguments['size']}")
     if network == "compact" and not asked.get("pretrained", True):
         raise InputError("compact's backbone is frozen, so it cannot start untrained")
+    if "start" in asked:
+        if network != "compact":
+            raise InputError(f"only compact can be fine-tuned with --start, not {network}")
+        default = _FINE_TUNING
     if "epochs" in asked or "steps" in asked:
         default = replace(default, epochs=None, steps=None)
     return replace(default, **asked, arguments=default.arguments | arguments)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from mirror_perception.arrays import Array
+from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.labelled import Source
 from mirror_training.networks.base import Network
 from mirror_training.training.plan import Plan
@@ -21,6 +22,8 @@ class Recipe(nn.Module, ABC):
     """Plain values that rebuild `network`."""
     items: int
     """In one epoch."""
+    start: Checkpoint | None = None
+    """The weights that it fine-tunes. Their terms carry over."""
 
     @abstractmethod
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:

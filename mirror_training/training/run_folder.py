@@ -48,7 +48,11 @@ class RunFolder:
             f"Trained by mirror-training for {done} steps of {plan.batch_size} "
             f"(seed {plan.seed}) on {self._data}."
         )
+        terms = _TERMS
+        if recipe.start is not None:
+            origin += f" It started from other weights. {recipe.start.origin}"
+            terms = f"Those of the training data, and of the earlier weights: {recipe.start.terms}"
         training = {"step": step, "settings": self._settings, **state}
         weights = recipe.network.state_dict()
-        checkpoint = Checkpoint(plan.network, recipe.arguments, weights, origin, _TERMS, training)
+        checkpoint = Checkpoint(plan.network, recipe.arguments, weights, origin, terms, training)
         checkpoint.save(self.path / FILE_NAME)

@@ -1,0 +1,1 @@
+"""Pastes mirrors, and pictures that look like them, into real frames."""

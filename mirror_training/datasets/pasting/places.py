@@ -1,0 +1,117 @@
+"""Where a pasted mirror goes, and what shape it has."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mirror_perception.arrays import Array
+from mirror_perception.geometry.camera import Camera, ray_images
+from mirror_perception.geometry.readings import unit
+from mirror_perception.geometry.survey import Survey
+from mirror_training.datasets.weak_labels import DOOR, PICTURE, TELEVISION, WALL, WHITEBOARD
+
+_TRIES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """Images are (H, W)."""
+
+    outside: Array
+    """How far each pixel is outside the glass, in metres or their like; negative on it."""
+    visible: Array
+    """bool: nothing stands in front."""
+    plane: Array | None = None
+    """(3,) coefficients of inverse depth, if the frame has depth."""
+    has_frame: bool = False
+    """A real frame is there already."""
+
+    @property
+    def glass(self) -> Array:
+        return np.asarray(self.visible & (self.outside < 0))
+
+
+def on_wall(rng: Generator, survey: Survey, objects: Array | None) -> Place | None:
+    """Hangs it on an upright surface, behind whatever stands in front of that."""
+    upright = np.abs(survey.normals @ survey.axes[0]) < 0.2
+    if objects is not None:
+        upright &= np.isin(objects[survey.grid_pixels], (WALL, DOOR, PICTURE, WHITEBOARD))
+    for _ in range(_TRIES * (upright.sum() > 30)):
+        seed = rng.choice(np.flatnonzero(upright))
+        centre, plane = survey.grid.points[seed], survey.normals[seed]
+        plane = plane / (plane @ centre)
+        for _ in range(3):
+            wall = survey.grid[upright & (np.abs(survey.grid.behind(plane)) < 2)]
+            plane = np.linalg.lstsq(wall.rays, wall.inverse, rcond=None)[0]
+        if len(wall) < 20 or unit(plane) @ unit(centre) < 0.3:
+            continue
+        depth = depth_of(plane, survey.camera)
+        right = unit(np.cross(survey.axes[0], plane))
+        across, down = (
+            depth * (a * survey.x + b * survey.y + c) - centre @ (a, b, c)
+            for a, b, c in (right.tolist(), np.cross(unit(plane), right).tolist())
+        )
+        size = np.exp(rng.uniform(np.log((0.18, 0.25)), np.log((1.3, 1.0))))
+        outside, behind = _shape(rng, across, down, size), survey.metres - depth
+        slack = 0.04 + 0.02 * depth
+        place = Place(outside, ~(behind < -slack), plane)
+        hangs_free = np.mean((behind > 2 * slack)[outside < 0.05]) if (outside < 0).any() else 1
+        if hangs_free < 0.05 and place.glass.mean() > max(0.01, 0.4 * np.mean(outside < 0)):
+            return place
+    return None
+
+
+def in_real_frame(rng: Generator, survey: Survey, objects: Array) -> Place | None:
+    """Takes the inside of a picture, screen or door, whose border becomes the frame."""
+    kinds = [k for k in (PICTURE, TELEVISION, WHITEBOARD, DOOR) if np.mean(objects == k) > 0.01]
+    if not kinds:
+        return None
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(
+        (objects == rng.choice(kinds)).view("u1")
+    )
+    thing = labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    hull = cv2.fillConvexPoly(thing.astype(np.uint8), cv2.convexHull(np.argwhere(thing.T)), (1,))
+    within = cv2.distanceTransform(hull, cv2.DIST_L2, 3)
+    readings = survey.read(*np.nonzero(thing & np.isfinite(survey.metres)))[::20]
+    if thing.mean() < 0.008 or thing.sum() < 0.8 * hull.sum() or len(readings) < 10:
+        return None
+    plane = np.linalg.lstsq(readings.rays, readings.inverse, rcond=None)[0]
+    border = rng.uniform(0.08, 0.3) * min(within.max(), 0.15 * len(thing))
+    return Place((border - within) / survey.camera.fx * 2, thing, plane, has_frame=True)
+
+
+def close_up(rng: Generator, shape: tuple[int, ...]) -> Place:
+    """A large mirror anywhere in a picture, seen at any angle."""
+    y, x = (np.indices(shape, np.float32) - np.reshape(shape, (2, 1, 1)) / 2) / max(shape)
+    roll, (yaw, pitch) = rng.normal(0, 0.07), rng.normal(0, (0.45, 0.25)).clip(-1, 1)
+    extent = np.array(shape[::-1]) / max(shape)
+    x, y = x - rng.normal(0, 0.13) * extent[0], y - rng.normal(-0.04, 0.11) * extent[1]
+    distance = np.maximum(1 + yaw * x + pitch * y, 0.2)
+    across, down = (x + roll * y) / distance, (y - roll * x) / distance
+    size = extent * rng.uniform(0.15, 0.5) * np.exp(rng.normal(0, 0.2, 2))
+    return Place(_shape(rng, across, down, size), np.ones(shape, bool))
+
+
+def depth_of(plane: Array, camera: Camera) -> Array:
+    """(H, W) metres, at most 20."""
+    (x, y), (a, b, c) = ray_images(camera), plane.tolist()
+    return np.asarray(1 / np.maximum(a * x + b * y + c, 0.05))
+
+
+def _shape(rng: Generator, across: Array, down: Array, size: Array) -> Array:
+    """The distance outside a shape with the given half width and half height."""
+    (wide, high), kind, smaller = size.tolist(), rng.random(), float(size.min())
+    x, y = np.abs(across) - wide, np.abs(down) - high
+    if kind < 0.6:
+        return np.maximum(x, y)
+    if kind < 0.78:
+        high = wide if rng.random() < 0.5 else high
+        return np.asarray((np.hypot(across / wide, down / high) - 1) * min(wide, high))
+    if kind < 0.83:
+        return np.maximum(np.maximum(x, y), (x + y + 0.55 * smaller) / 2**0.5)
+    radius = smaller * rng.uniform(0.15, 1)
+    rounded = np.hypot(np.maximum(x + radius, 0), np.maximum(y + radius, 0)) - radius
+    rounded = np.maximum(rounded, np.maximum(x, y))
+    return np.where((down < 0) | (kind < 0.92), rounded, np.maximum(x, y))

@@ -1,0 +1,51 @@
+"""Harder versions of labelled frames: close-ups in colour alone, and depth with real holes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.errors import InputError
+from mirror_perception.frame import Frame
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.geometry.regions import regions_of
+from mirror_perception.recordings.folder import Layer
+from mirror_perception.recordings.images import read_depth
+from mirror_perception.segmentation.inputs import fit_labels
+
+Condition = Callable[[Frame, Array], tuple[Frame, Array] | None]
+"""From a frame and its mirror label to the changed pair, or None to leave the frame out."""
+
+_SMALLEST_SIDE = 0.13
+"""Of the frame's height. A smaller mirror is only a blur when it is enlarged."""
+_MARGIN = 0.25
+
+
+def close_up(frame: Frame, label: Array) -> tuple[Frame, Array] | None:
+    """The largest mirror with a margin around it, so that it fills much of the picture."""
+    largest = next(regions_of(label, margin=0, fewest_pixels=1), None)
+    if largest is None or min(largest.inside.shape) < _SMALLEST_SIDE * len(label):
+        return None
+    margin = round(_MARGIN * np.mean(largest.inside.shape))
+    window = next(regions_of(label, margin, fewest_pixels=1)).window
+    return Frame(cv2.resize(frame.color, label.shape[::-1])[window]), label[window]
+
+
+def with_holes_of(folder: Path) -> Condition:
+    """Takes out the readings that the depth images of a frame folder lack, each in turn."""
+    patterns = Layer(folder / "depth")
+    if not patterns.names:
+        raise InputError(f"{patterns.folder} holds no depth images")
+    names = cycle(patterns.names)
+
+    def cut(frame: Frame, label: Array) -> tuple[Frame, Array]:
+        if frame.depth is None:
+            raise InputError("--holes needs frames with depth")
+        holes = np.isnan(fit_labels(Depth(read_depth(patterns[next(names)])).metres, frame.size))
+        return replace(frame, depth=replace(frame.depth, raw=frame.depth.raw * ~holes)), label
+
+    return cut
