@@ -11,3 +11,7 @@ class InputError(MirrorPerceptionError):
 
 class ModelError(MirrorPerceptionError):
     """A model cannot be found, prepared or run."""
+
+
+class MotionLostError(InputError):
+    """A mirror is in view, but the frames no longer say where."""

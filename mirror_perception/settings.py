@@ -57,7 +57,9 @@ class Settings:
         "", "A folder with DINOv2-small's model.safetensors, used in place of a download."
     )
     mirror_threshold: float = _setting(
-        0.5, "The probability from which a pixel counts as mirror.", limits=(0.01, 0.99)
+        0.5,
+        "The probability from which a pixel counts as mirror, before the model's margin.",
+        limits=(0.01, 0.99),
     )
     refine: str = _setting(
         "none", "crf sharpens outlines with MirrorNet's dense CRF.", choices=("none", "crf")
@@ -99,9 +101,12 @@ class NodeSettings(Settings):
     )
     max_age: float = _setting(
         0.0,
-        "Seconds after a pair arrives past which its depth is withheld. 0 takes the larger of "
-        "0.5 s and three network periods, and at most 5 s.",
+        "Depth is withheld when the newest segmented frame is more seconds old than this. 0 takes "
+        "the larger of 0.5 s and three network periods, and at most 5 s.",
         limits=(0.0, 60.0),
+    )
+    segment_every_frame: bool = _setting(
+        False, "Publish only frames that were segmented themselves, at the network's rate."
     )
     assume_registered: bool = _setting(
         False, "Treat depth as registered to colour although its frame id differs."

@@ -1,6 +1,6 @@
 # One mirror. Lengths are metres, in the frame of the MirrorArray's header.
 
-# Tells the mirrors of one message apart.
+# Stays the same for as long as the mirror is tracked.
 uint32 id
 
 # True: the plane below holds, and the corrected depth shows the mirror as a solid surface.
@@ -12,7 +12,7 @@ bool depth_corrected
 geometry_msgs/Vector3 normal
 float64 distance
 
-# The visible part of the mirror. Where something divides it, the outline is around all its pieces.
+# Around the glass. It may take in parts that are hidden or out of view now, but were seen before.
 geometry_msgs/Polygon outline
 
 # From 0 to 1: the chance that the best plane found is within 10 cm of the glass. Below 0.4 that

@@ -10,9 +10,11 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
 from mirror_perception.settings import Settings
+from mirror_training.evaluation.conditions import close_up
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.frames import evaluate_frames
 from mirror_training.evaluation.photos import evaluate_photos
+from mirror_training.evaluation.sequences import evaluate_sequences
 from support.ros import NODE, new_namespace, running
 
 
@@ -26,7 +28,7 @@ def test_validation_rooms_through_the_node(real_data, tmp_path, pipeline):
     with running([*NODE, *remap], tmp_path / "log"):
         subprocess.run(play + remap, check=True, capture_output=True, timeout=600)
     scores = evaluate_frames(rooms, Settings(), results=tmp_path / "out")
-    assert number(scores["mirror pooled IoU"]) >= 0.45
+    assert number(scores["mirror pooled IoU"]) >= 0.55
     assert number(scores["found mirror pixels that are solid"]) >= 95
     assert number(scores["false walls"]) <= 6
 
@@ -54,10 +56,22 @@ def test_hard_mirrors_face_the_way_their_counters_do(real_data, name, normals):
     assert ((found @ np.transpose(normals)).max(axis=0) > 0.99).all()
 
 
+def test_close_ups_in_colour_alone(real_data):
+    scores = evaluate_frames(real_data / "rooms" / "val", Settings(), condition=close_up)
+    assert number(scores["  ours"]) >= 50
+
+
+def test_motion_through_a_real_kitchen(real_data):
+    row = evaluate_sequences(real_data / "walk", Settings(), None)["  all"].split()
+    assert (row[-3], row[-1]) == ("cm", "deg")
+    assert float(row[-4]) <= 3
+    assert float(row[-2]) <= 1.5
+
+
 def test_material_photos(real_data):
     scores = evaluate_photos(real_data / "materials", "validation", Settings())
     (ours,) = (row for name, row in scores.items() if "ours" in name)
-    assert float(ours.split()[1]) >= 0.7
+    assert float(ours.split()[1]) >= 0.75
 
 
 @pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])

@@ -41,9 +41,12 @@ def open_int8(path: Path) -> OnnxRuntimeRunner:
     """
     model = onnx.load(path)
     zeros = {node.input[2] for node in model.graph.node if node.op_type == "QuantizeLinear"}
-    for tensor in model.graph.initializer:
-        if tensor.name in zeros and tensor.data_type == onnx.TensorProto.INT8:
-            shifted = numpy_helper.to_array(tensor).astype(int) + 128
-            tensor.CopyFrom(numpy_helper.from_array(np.asarray(shifted, np.uint8), tensor.name))
+    full_range = False
+    for tensor in (t for t in model.graph.initializer if t.data_type == onnx.TensorProto.INT8):
+        values = numpy_helper.to_array(tensor)
+        if tensor.name in zeros:
+            shifted = np.asarray(values.astype(int) + 128, np.uint8)
+            tensor.CopyFrom(numpy_helper.from_array(shifted, tensor.name))
+        full_range |= bool(values.max() > 64 or values.min() < -64)
     model.graph.ClearField("value_info")
-    return OnnxRuntimeRunner(model.SerializeToString(), full_range=bool(zeros))
+    return OnnxRuntimeRunner(model.SerializeToString(), full_range=full_range)

@@ -1,7 +1,6 @@
 """What each command does. A docstring is the command's help."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mirror_perception import DEMO_CLIP
@@ -15,13 +14,18 @@ if TYPE_CHECKING:
 
 def run(options: Namespace) -> int:
     """Process a frame folder, with no ROS needed."""
-    return _finish(_process(options.input, options.out, settings_from(options), options.masks))
+    from mirror_perception.recordings.offline import process_folder
+
+    settings, masks = settings_from(options), options.masks
+    return _finish(process_folder(options.input, options.out, settings, masks, options.sequence))
 
 
 def demo(options: Namespace) -> int:
     """Run the default model on a short rendered clip, and write a report."""
     if not options.ros:
-        return _finish(_process(DEMO_CLIP, options.out, Settings()))
+        from mirror_perception.recordings.offline import process_folder
+
+        return _finish(process_folder(DEMO_CLIP, options.out, Settings(), sequence=True))
     require_ros()
     from mirror_perception.ros.demo import through_node
 
@@ -63,10 +67,12 @@ def doctor(options: Namespace) -> int:
     return int(not examine(options.names, settings_from(options)))
 
 
-def _process(source: Path, out: Path, settings: Settings, masks: Path | None = None) -> "Summary":
-    from mirror_perception.recordings.offline import process_folder
+def bench(options: Namespace) -> None:
+    """Measure speed and memory: each model and backend, the reference, and the node over DDS."""
+    from mirror_perception.benchmark import report
 
-    return process_folder(source, out, settings, masks)
+    parts = options.only or report.PARTS
+    report.bench(parts, settings_from(options), options.seconds)
 
 
 def _finish(summary: "Summary") -> int:

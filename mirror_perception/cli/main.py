@@ -32,6 +32,7 @@ def build_parser() -> ArgumentParser:
     run.add_argument("input", type=Path, help="a folder with image/, depth/ and camera.yaml")
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
     run.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
+    run.add_argument("--sequence", action="store_true", help="it is a video: track the mirrors")
     add_settings(run)
 
     demo = add_command(subparsers, commands.demo)
@@ -56,6 +57,13 @@ def build_parser() -> ArgumentParser:
         help="wait for the node's answer to each frame, and write the answers as run would",
     )
     play.epilog = "Remap topics with --ros-args -r FROM:=TO."
+
+    bench = add_command(subparsers, commands.bench)
+    bench.add_argument("--only", action="append", choices=["models", "scaling", "node"])
+    bench.add_argument(
+        "--seconds", type=within(2.0, 86400.0), default=20.0, help="of the node's run; default: 20"
+    )
+    add_settings(bench, "mirror_model", "material_model", "backend", "precision", "backbone_folder")
 
     models = add_command(subparsers, commands.models)
     models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")

@@ -74,6 +74,10 @@ class Camera:
                 f"the calibration is for {self.width}x{self.height} but the image is "
                 f"{size[0]}x{size[1]}, which has another aspect ratio"
             )
+        return self.resized(size)
+
+    def resized(self, size: Size) -> "Camera":
+        """The camera of the image after it is resized, which may stretch it."""
         sx, sy = size[0] / self.width, size[1] / self.height
         return replace(
             self,
@@ -108,8 +112,18 @@ class Camera:
         pixels = lens.projectPoints(rays, still, still, self.matrix, np.array(self.distortion))[0]
         return pixels[:, 0, 1].reshape(x.shape), pixels[:, 0, 0].reshape(x.shape)
 
+    def pixel_maps(self, homography: Array, size: Size) -> tuple[Array, Array]:
+        """Columns and rows for `cv2.remap`: where this camera sees each cell of a grid of `size`,
+        whose (column, row, 1) the 3x3 `homography` takes to a point."""
+        distorted = any(self.distortion)
+        lens = cv2.fisheye if distorted and self.distortion_model == "equidistant" else cv2
+        coefficients = np.array(self.distortion) if distorted else np.zeros(4)
+        return lens.initUndistortRectifyMap(
+            self.matrix, coefficients, np.linalg.inv(homography), np.eye(3), size, cv2.CV_32FC1
+        )
 
-@lru_cache(maxsize=2)
+
+@lru_cache(maxsize=8)
 def ray_images(camera: Camera) -> tuple[Array, Array]:
     """x and y of every pixel's ray, as two (H, W) float32 images. They are shared: do not write."""
     rays = camera.rays(*np.indices((camera.height, camera.width)).reshape(2, -1))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
+from mirror_perception.geometry.patches import Patches
 from mirror_perception.geometry.regions import Region
 from mirror_perception.geometry.survey import Survey
 
@@ -45,33 +46,19 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
     # Sensors leave thin holes along every edge, and those that lead away are not the mirror's.
     thin = max(1, round(_THIN * survey.step))
     wide = _within(~_within(~(leaks | inside), thin), thin)
-    patches = _Patches(leaks & ~inside & (wide | clearly))
+    patches = Patches(leaks & ~inside & (wide | clearly))
     enclosed = ~patches.touching(~reach)
     specks = survey.mask[region.window] & leaks & ~inside
     grown = kept | specks | (patches.selection & (near | enclosed))
-    return Region(region.window, _Patches(grown).touching(kept | specks))
+    return Region(region.window, Patches(grown).touching(kept | specks))
 
 
 def _background(metres: Array, beyond: Array, core: Array, near: Array) -> Array:
     """Real surfaces behind a mirror that stands free: they come from outside, and end at it."""
     filled = np.where(beyond, metres, np.float32(0))
     steps = cv2.morphologyEx(filled, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    surfaces = _Patches(beyond & (steps < _JUMP * filled))
+    surfaces = Patches(beyond & (steps < _JUMP * filled))
     return surfaces.touching(~near) & ~surfaces.touching(core)
-
-
-class _Patches:
-    """The connected parts of a selection."""
-
-    def __init__(self, selection: Array) -> None:
-        self.selection = selection
-        self._count, labels = cv2.connectedComponents(selection.view(np.uint8), None, 4)
-        self._labels: Array = labels
-
-    def touching(self, other: Array) -> Array:
-        chosen = np.zeros(self._count, bool)
-        chosen[self._labels[other & self.selection]] = True
-        return np.asarray(chosen.take(self._labels))
 
 
 def _within(selection: Array, pixels: int) -> Array:

@@ -22,6 +22,13 @@ class Plane:
         x, y, z = (-float(value) * distance for value in coefficients)
         return cls((x, y, z), distance)
 
+    def moved(self, motion: Array) -> "Plane":
+        """In the frame into which the 4x4 `motion` takes points. From behind, its distance is
+        negative."""
+        normal = motion[:3, :3] @ self.normal
+        x, y, z = normal.tolist()
+        return Plane((x, y, z), self.distance - float(normal @ motion[:3, 3]))
+
     def depth_along(self, x: Array, y: Array) -> Array:
         """Depth in metres at which each ray (x, y, 1) meets the plane; NaN if it misses."""
         approach = -self.normal[0] * x - self.normal[1] * y - self.normal[2]

@@ -23,7 +23,7 @@ class Inputs:
         self.pairer: Pairer[Image] = Pairer(max_stamp_difference)
         self._changed = threading.Condition()
         self._infos: dict[str, CameraInfo] = {}
-        self._info_fault = ""
+        self._info_fault, self._woken = "", False
         self._heard: dict[str, float] = {}
         self._unanswered_since: float | None = None
         self._topics = {
@@ -39,10 +39,18 @@ class Inputs:
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(0.25, self._follow_publishers, clock=steady)
 
-    def take(self) -> Capture:
-        """Waits for the newest pair."""
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify()
+
+    def take(self) -> Capture | None:
+        """Waits for the next pair, or for `wake`."""
         with self._changed:
             while not (pair := self._infos and self.pairer.take(time.monotonic())):
+                if self._woken:
+                    self._woken = False
+                    return None
                 self._changed.wait(0.05)
             self._unanswered_since = None
             color, depth = pair

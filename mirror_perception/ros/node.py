@@ -1,17 +1,16 @@
-"""The node. The pipeline runs on the main thread, and ROS callbacks on the executor's."""
+"""The node. Depth is corrected on the main thread; networks and ROS callbacks have others."""
 
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from rclpy.node import Node
 
-from mirror_perception.errors import InputError, MirrorPerceptionError, ModelError
+from mirror_perception.live.health import Health
+from mirror_perception.live.stream import Stream
 from mirror_perception.pipeline import Pipeline
-from mirror_perception.ros.capture import Capture
 from mirror_perception.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
-from mirror_perception.ros.health import Health
 from mirror_perception.ros.inputs import Inputs
 from mirror_perception.ros.logs import log_through
 from mirror_perception.ros.outputs import Outputs
@@ -28,8 +27,7 @@ def serve(ros_arguments: Sequence[str]) -> None:
         log_through(node)
         settings = declare_settings(node)
         diagnostics = Diagnostics(node, lambda: Status(WARN, "Preparing the model"))
-        with spinning(node):
-            perception = Perception(node, settings)
+        with spinning(node), closing(Perception(node, settings)) as perception:
             diagnostics.describe = perception.status
             _log.info("Ready")
             while True:
@@ -43,22 +41,25 @@ class Perception:
         self._health = Health(settings.max_age)
         self._outputs = Outputs(node, self._pipeline.segmenter.legend)
         self._inputs = Inputs(node, settings.max_stamp_difference)
+        self._stream = Stream(
+            self._pipeline,
+            self._outputs,
+            self._health,
+            self._inputs.wake,
+            segment_every_frame=settings.segment_every_frame,
+        )
 
     def step(self) -> None:
-        """Answers the newest pair, or drops it and says why."""
+        """Takes in the next pair, or what a network has finished."""
         capture = self._inputs.take()
-        if not self._outputs.wanted:
-            return
-        try:
-            self._answer(capture)
-        # Whatever one frame does, the next must still be processed.
-        except Exception as error:
-            kind = (
-                "Dropped a frame" if isinstance(error, InputError) else "Corrected depth withheld"
-            )
-            cause = f"{kind}: {error}"
-            _log.warning(cause, exc_info=not isinstance(error, MirrorPerceptionError))
-            self._health.dropped(time.monotonic(), cause)
+        self._stream.poll()
+        if capture is not None and self._outputs.wanted:
+            with self._stream.guarded():
+                frame, info = capture.frame(self._settings)
+                self._stream.push((capture.depth.header, info), frame, capture.arrival)
+
+    def close(self) -> None:
+        self._stream.close()
 
     def status(self) -> Status:
         now, pairer = time.monotonic(), self._inputs.pairer
@@ -68,19 +69,9 @@ class Perception:
             "frames without colour": str(pairer.unpaired),
             **{f"{output} model": use for output, use in self._pipeline.segmenter.uses.items()},
         }
-        if fault := self._health.fault(now) or self._inputs.fault():
+        if (
+            fault := self._health.fault(now, self._stream.mirrors.busy_since)
+            or self._inputs.fault()
+        ):
             return Status(ERROR, fault, values)
         return Status(OK, "Running" if self._outputs.wanted else "Idle: no subscribers", values)
-
-    def _answer(self, capture: Capture) -> None:
-        self._health.start(start := time.monotonic())
-        frame, info = capture.frame(self._settings)
-        result = self._pipeline.process(frame, materials=self._outputs.materials_wanted)
-        self._health.segmented(time.monotonic() - start)
-        age, limit = time.monotonic() - capture.arrival, self._health.max_age
-        if age > limit:
-            raise ModelError(
-                f"too slow; the result is {age:.2f} s old and max_age is {limit:.2f} s"
-            )
-        self._outputs.publish(capture.depth.header, info, frame, result)
-        self._health.published(time.monotonic(), time.monotonic() - capture.arrival)

@@ -9,6 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 import mirror_perception.msg as msg
+from mirror_perception.arrays import Array
 from mirror_perception.frame import Frame
 from mirror_perception.materials import Material
 from mirror_perception.result import Result
@@ -16,6 +17,9 @@ from mirror_perception.ros.cameras import info_message
 from mirror_perception.ros.images import image_message
 from mirror_perception.ros.messages import legend_message, mirrors_message
 from mirror_perception.views.colors import material_colors, overlay
+
+Label = tuple[Header, CameraInfo]
+"""The depth image's header, and the info that gave its intrinsics."""
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TOPICS = {
@@ -48,17 +52,18 @@ class Outputs:
     def materials_wanted(self) -> bool:
         return any(map(self._is_wanted, _MATERIAL_TOPICS))
 
-    def publish(self, header: Header, info: CameraInfo, frame: Frame, result: Result) -> None:
-        camera, depth, labels = frame.camera, result.depth, result.materials
+    def publish(self, label: Label, frame: Frame, result: Result) -> None:
+        (header, info), camera, depth = label, frame.camera, result.depth
         if camera is not None and depth is not None:
             self._send("depth/camera_info", lambda: info_message(header, camera, info))
             self._send("depth/image", lambda: image_message(header, depth.raw))
         self._send("mask", lambda: image_message(header, result.mask))
         self._send("mirrors", lambda: mirrors_message(header, result.mirrors))
         self._send("overlay", lambda: image_message(header, overlay(frame.color, result.mask)))
-        if labels is not None:
-            self._send("materials", lambda: image_message(header, labels))
-            self._send("materials/color", lambda: image_message(header, material_colors(labels)))
+
+    def publish_materials(self, label: Label, materials: Array) -> None:
+        self._send("materials", lambda: image_message(label[0], materials))
+        self._send("materials/color", lambda: image_message(label[0], material_colors(materials)))
 
     def _is_wanted(self, topic: str) -> bool:
         return topic in self._publishers and self._publishers[topic].get_subscription_count() > 0

@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 _Message = TypeVar("_Message")
 
 _QUEUE = 16
+_CATCH_UP = 0.06
+"""How long a depth image may have waited, and still go before a newer one."""
 _PATIENCE = 0.1
 """How long colour must be silent before a nearer image is no longer expected."""
 
@@ -43,11 +45,16 @@ class Pairer(Generic[_Message]):
         self._depths.append(depth)
 
     def take(self, now: float) -> tuple[Stamped[_Message], Stamped[_Message]] | None:
-        """The newest colour and depth that belong together. Older depth is forgotten."""
-        for position in reversed(range(len(self._depths))):
-            depth = self._depths[position]
+        """The next colour and depth that belong together. Depth that has fallen too far behind
+        the newest is forgotten."""
+        for position, depth in reversed(list(enumerate(self._depths))):
             color = self._nearest(depth)
             if color is not None and self._is_final(color, depth, now):
+                # One frame that came close behind another is caught up with, not lost.
+                earlier = self._depths[position - 1]
+                is_close = position > 0 and now - earlier.arrival < _CATCH_UP
+                if is_close and (partner := self._nearest(earlier)) is not None:
+                    position, color = position - 1, partner
                 self._discard(position)
                 return color, self._depths.popleft()
         return None

@@ -59,6 +59,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` is the probability of a
     mirror, and `reflective` that of mirror or glass."""
     classes: tuple[str, ...] = ()
+    margin: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
+    """A mirror needs one pixel this share of the way from the threshold to 1, and then reaches
+    down to this share of the way to 0. It suits a model that is surest of a mirror's middle."""
     graphs: dict[Precision, Graph] = {}
     torchscript: Graph | None = None
     """In place of graphs: a module with the interface of Apple's DMS-46 release."""

@@ -12,7 +12,12 @@ from mirror_perception.geometry.camera import same_aspect, size_of
 from mirror_perception.materials import MATERIALS, MIRROR, UNKNOWN
 from mirror_perception.segmentation.choice import choose_networks
 from mirror_perception.segmentation.inputs import fit_color, fit_labels
-from mirror_perception.segmentation.refinement import dense_crf, require_crf, seconded
+from mirror_perception.segmentation.refinement import (
+    confident_regions,
+    dense_crf,
+    require_crf,
+    seconded,
+)
 from mirror_perception.settings import Settings
 
 
@@ -72,14 +77,30 @@ class Segmenter:
         probability, refined = cv2.resize(seen.astype(np.float32), frame.size), None
         if settings.refine == "crf":
             refined = dense_crf(fit_color(frame.color, frame.size), probability)
-        mask = (probability if refined is None else refined) >= settings.mirror_threshold
+        threshold = settings.mirror_threshold
+        margin = self.networks["mirror"].manifest.margin if mask is None else 0.0
+        # Without depth nothing is corrected, so a doubtful mirror can do no harm.
+        peak = threshold + margin * (1 - threshold) * (frame.depth is not None)
+        chances = probability if refined is None else refined
+        mask = confident_regions(chances, peak, edge=threshold * (1 - margin))
         if "reflective" in outputs:
             reflective = cv2.resize(outputs["reflective"], frame.size)
             mask = seconded(mask, reflective, settings.second_opinion)
-        labels = outputs.get("materials")
-        if labels is not None:
-            labels = fit_labels(self._published[labels.astype(np.uint8)], frame.size)
+        labels = self._labels(outputs, frame) if "materials" in outputs else None
         return Segmentation(mask, probability, refined, labels)
+
+    @property
+    def labels_apart(self) -> bool:
+        """Whether materials have a network of their own, which finding mirrors does not need."""
+        labeller = self.networks.get("materials")
+        return labeller is not None and list(self.networks.values()).count(labeller) == 1
+
+    def label(self, frame: Frame) -> Array:
+        """Materials alone."""
+        return self._labels(self.networks["materials"].infer(frame, ["materials"]), frame)
+
+    def _labels(self, outputs: dict[str, Array], frame: Frame) -> Array:
+        return fit_labels(self._published[outputs["materials"].astype(np.uint8)], frame.size)
 
     def _infer(self, frame: Frame, **wanted: bool) -> dict[str, Array]:
         outputs: dict[str, Array] = {}

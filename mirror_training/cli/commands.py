@@ -66,11 +66,15 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     """Score a model, or results that were written earlier, against labels."""
     from mirror_training.datasets.labelled import held_out_split
-    from mirror_training.evaluation import conditions, frames, photos
+    from mirror_training.evaluation import conditions, frames, photos, sequences
 
     settings, data = settings_from(options), options.data
     split = options.split or held_out_split(data, "test")
-    if not (data / "images").is_dir():
+    if options.sequence:
+        if options.results or options.close_ups or options.holes:
+            raise InputError("--sequence does not go with --results, --close-ups or --holes")
+        scores = sequences.evaluate_sequences(data, settings, options.masks)
+    elif not (data / "images").is_dir():
         folder = data if (data / "image").is_dir() or not (data / split).is_dir() else data / split
         condition: conditions.Condition | None = conditions.close_up if options.close_ups else None
         condition = conditions.with_holes_of(options.holes) if options.holes else condition
@@ -108,8 +112,14 @@ def export(options: Namespace) -> None:
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
     target = options.out or installed_folder(checkpoint.network)
     with new_folder(target) if options.out else installing(checkpoint.network, source) as out:
-        if options.heads_only or not options.out:
+        if not options.out:
             checkpoint.save(out / FILE_NAME)
+        elif options.heads_only:
+            # Only fine-tuning starts from these, and half the size is enough for that.
+            halved = {
+                k: v.half() if v.is_floating_point() else v for k, v in checkpoint.weights.items()
+            }
+            replace(checkpoint, weights=halved).save(out / FILE_NAME)
         manifest = write_model(
             checkpoint,
             samples,
@@ -128,9 +138,15 @@ def render(options: Namespace) -> None:
     from mirror_training.scenes import clips
     from mirror_training.scenes.cases import case_shots
     from mirror_training.scenes.render import pinhole
+    from mirror_training.scenes.walks import walk_shots
 
     camera = pinhole(options.width, options.height, field_of_view=62)
-    sources = {"random": clips.random_shots, "demo": clips.demo_shots, "cases": case_shots}
+    sources = {
+        "random": clips.random_shots,
+        "demo": clips.demo_shots,
+        "cases": case_shots,
+        "walks": walk_shots,
+    }
     shots = sources[options.scene](camera, options.count, options.samples, options.seed)
     require_unused(options.out)
     clips.write_clip(options.out, camera, tqdm(shots, "Rendering", options.count, unit="view"))

@@ -109,6 +109,9 @@ def _evaluate_options(parser: ArgumentParser) -> None:
     given.add_argument(
         "--holes", type=Path, metavar="DIR", help="cut in the holes of this frame folder's depth"
     )
+    parser.add_argument(
+        "--sequence", action="store_true", help="score tracking through videos with poses.txt"
+    )
     parser.add_argument("--split", help="default: test if there is one, else validation")
     add_settings(parser)
 
@@ -133,9 +136,9 @@ def _render_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--scene",
-        choices=["random", "demo", "cases"],
+        choices=["random", "demo", "cases", "walks"],
         default="random",
-        help=f"cases is the depth benchmark; {_DEFAULT}",
+        help=f"cases and walks are the benchmarks of depth and tracking; {_DEFAULT}",
     )
     parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
     parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)

@@ -18,8 +18,10 @@ from mirror_training.networks.compact import DEPTH_SIZE, TOKEN_GRID
 
 _FEWEST_PHOTOS = 30
 """A material seen in fewer real pictures than this is not learnt, and never emitted."""
-_TOKENS = 96
+_TOKENS = 128
 _RENDERED_WEIGHT = 0.25
+_RENDERED_VIEW, _PASTED_VIEW, _PASTED_CLOSE_UP = 0.4, 0.4, 0.8
+"""The chance that such a view is used when its turn comes. More of them harms real scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,13 @@ class CompactSamples:
         *,
         with_materials: bool,
     ) -> None:
-        sources = [*real, *rendered, *pasted]
-        self._masked = [(v, row) for v in sources for row in np.flatnonzero(v["has_mask"])]
+        groups = (real, 1.0), (rendered, _RENDERED_VIEW), (pasted, _PASTED_VIEW)
+        self._masked = [
+            (views, int(row), chance)
+            for group, chance in groups
+            for views in group
+            for row in np.flatnonzero(views["has_mask"])
+        ]
         if not self._masked:
             raise InputError("training needs a frame folder with mirror masks in mask/")
         self.classes = _learnable_classes(real) if with_materials else []
@@ -58,7 +65,7 @@ class CompactSamples:
         return len(self._masked)
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
-        views, row = self._masked[item]
+        views, row = self._choose(item, rng)
         mask, objects = np.array(views["mask"][row]), views["objects"][row]
         mirror = fit_labels(mask, DEPTH_SIZE) > 0.5
         sample = {
@@ -69,6 +76,15 @@ class CompactSamples:
             "objects": fit_labels(objects, TOKEN_GRID).astype(np.int64) - 1,
         }
         return sample | (self._draw_tokens(rng) if self.classes else {})
+
+    def _choose(self, item: int, rng: Generator) -> tuple[Views, int]:
+        while True:
+            views, row, chance = self._masked[item]
+            # Pasted close-ups have no depth, and are nearly all that is known of large mirrors.
+            is_close_up = chance == _PASTED_VIEW and not views["depth"][row].any()
+            if rng.random() < (_PASTED_CLOSE_UP if is_close_up else chance):
+                return views, row
+            item = int(rng.integers(len(self._masked)))
 
     def _draw_tokens(self, rng: Generator) -> dict[str, Array]:
         """Every label is equally likely, and then every picture that has it."""

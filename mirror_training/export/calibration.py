@@ -9,9 +9,6 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 from mirror_perception.arrays import Array
 from mirror_perception.segmentation.graphs import quiet
 
-_NARROWEST = 64
-"""Gates, stems and final maps have fewer channels: they cost little, and lose most in 8 bits."""
-
 
 class _Reader(CalibrationDataReader):
     def __init__(self, inputs: Iterable[dict[str, Array]]) -> None:
@@ -27,7 +24,7 @@ def quantize_convolutions(source: Path, target: Path, inputs: Iterable[dict[str,
     convolutions = [
         (node.name, shapes[node.input[1]]) for node in graph.node if node.op_type == "Conv"
     ]
-    wide = [name for name, shape in convolutions if shape[0] >= _NARROWEST and shape[1] > 3]
+    wide = [name for name, shape in convolutions if _is_wide(*shape)]
     with quiet():
         quantize_static(
             source,
@@ -36,6 +33,8 @@ def quantize_convolutions(source: Path, target: Path, inputs: Iterable[dict[str,
             QuantFormat.QDQ,
             ["Conv"],
             per_channel=True,
+            # Weights of 7 bits let every x86 CPU use its fastest kernels: twice the speed.
+            reduce_range=True,
             activation_type=QuantType.QInt8,
             weight_type=QuantType.QInt8,
             nodes_to_quantize=wide,
@@ -47,3 +46,8 @@ def quantize_convolutions(source: Path, target: Path, inputs: Iterable[dict[str,
                 "CalibMovingAverage": True,
             },
         )
+
+
+def _is_wide(outputs: int, inputs: int, *kernel: int) -> bool:
+    """Gates, stems and final maps are not: they cost little, and lose most in 8 bits."""
+    return inputs > 3 and outputs >= (64 if max(kernel) == 1 else 16)

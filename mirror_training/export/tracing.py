@@ -27,7 +27,7 @@ def trace(network: Network, example: dict[str, Tensor], outputs: list[str]) -> o
     with warnings.catch_warnings(), quiet():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            _Deployed(network).eval(),
+            _Deployed(network.eval().tuned()).eval(),
             (),
             kwargs={"inputs": example},
             input_names=list(example),

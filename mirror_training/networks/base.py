@@ -17,6 +17,8 @@ class Network(nn.Module, ABC):
     inputs: dict[InputName, Input]
     outputs: tuple[Output, ...]
     classes: tuple[str, ...] = ()
+    margin: float = 0.0
+    """As in the manifest."""
     frozen_backbone: Backbone | None = None
     """Set when the network is only heads, which also read that backbone's `features`."""
 
@@ -26,6 +28,10 @@ class Network(nn.Module, ABC):
 
         `scores` is (N, classes, h, w). It is for checks, and is cut from a finished graph.
         """
+
+    def tuned(self) -> "Network":
+        """A network that gives the same answers with less work, and cannot be trained."""
+        return self
 
 
 class Normalise(nn.Module):

@@ -1,7 +1,7 @@
 """The trainable part of `compact`: a mirror head and a material head on frozen DINOv2 features."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -25,14 +25,15 @@ _SURE_ENOUGH = 0.25
 class CompactHeads(Network):
     name = "compact"
     frozen_backbone = DINOV2_SMALL
+    margin = 0.5
 
-    def __init__(self, classes: Sequence[str] = (), attention: int = 0) -> None:
+    def __init__(self, classes: Sequence[str] = (), judges: int = 1) -> None:
         super().__init__()
         self.inputs = {"image": Input(*IMAGE_SIZE), "depth": Input(*DEPTH_SIZE)}
         self.outputs = ("mirror", "materials") if classes else ("mirror",)
         self.classes = tuple(classes)
         self.index = MaterialIndex(classes)
-        self.mirror = MirrorHead(attention)
+        self.mirror = MirrorHead(judges)
         self.material = nn.Sequential()
         if classes:
             hidden, last = nn.Linear(FEATURES, 256), nn.Linear(256, len(classes))
@@ -51,65 +52,63 @@ class CompactHeads(Network):
         return {"mirror": mirror, "materials": labels.to(torch.uint8), "scores": scores}
 
 
-class MirrorHead(nn.Module):
-    """Decides on the token grid, then draws the outline with the help of colour and depth edges."""
+class _Judge(nn.Module):
+    """Decides on the token grid, from the backbone's features and depth."""
 
-    def __init__(self, attention: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.tokens = nn.Sequential(nn.Dropout2d(0.15), _block(FEATURES, 96, kernel=1))
+        self.tokens = nn.Sequential(nn.Dropout2d(0.3), _block(FEATURES, 96, kernel=1))
         self.depth = nn.ModuleList(
             [_block(4, 16, stride=2), _block(16, 32, stride=2), _block(32, 48, stride=2)]
         )
-        self.color = _block(3, 8, stride=2)
         self.merge = _block(96 + 48, 96)
         self.context = nn.ModuleList(_block(96, 96, dilation=reach) for reach in (2, 4, 1))
-        self.attention = nn.Sequential(*(_Attention(96) for _ in range(attention)))
         self.objects = nn.Conv2d(96, OBJECT_CLASSES, 1)
         self.coarse = nn.Conv2d(96, 1, 1)
+
+    def encode(self, features: Tensor, cues: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Maps on the token grid, and of depth at twice and four times its size."""
+        fine_depth = self.depth[0](cues)
+        middle_depth = self.depth[1](fine_depth)
+        grid = self.merge(torch.cat([self.tokens(features), self.depth[2](middle_depth)], dim=1))
+        for block in self.context:
+            grid = grid + block(grid)
+        return grid, middle_depth, fine_depth
+
+
+class MirrorHead(_Judge):
+    """Takes the mean of its judges, then draws the outline from colour and depth edges.
+
+    With so few real mirrors to learn from, each judge has faults of its own, which the mean lacks.
+    """
+
+    def __init__(self, judges: int) -> None:
+        super().__init__()
+        self.others = nn.ModuleList(_Judge() for _ in range(judges - 1))
+        self.color = _block(3, 8, stride=2)
         self.narrow = _block(96, 32, kernel=1)
         self.middle = nn.Sequential(_block(32 + 32, 32), _block(32, 16, kernel=1))
         self.fine = nn.Sequential(_block(16 + 16 + 8, 16), nn.Conv2d(16, 1, 3, padding=1))
 
     def forward(self, features: Tensor, image: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
-        """Mirror logits at `MASK_SIZE`; then mirror and object logits on the token grid.
+        """Mirror logits at `MASK_SIZE`; each judge's, (N, judges, 21, 28); and their object logits,
+        with the judges along the last axis.
 
         Takes (N, 768, 21, 28) features, (N, H, W, 3) uint8 RGB and (N, h, w) metres.
         """
-        fine_depth = self.depth[0](_depth_cues(depth))
-        middle_depth = self.depth[1](fine_depth)
-        grid = self.merge(torch.cat([self.tokens(features), self.depth[2](middle_depth)], dim=1))
-        for block in self.context[:-1]:
-            grid = grid + block(grid)
-        grid = self.attention(grid)
-        grid = grid + self.context[-1](grid)
-        coarse = self.coarse(grid)
+        cues, judges = _depth_cues(depth), cast(list[_Judge], [self, *self.others])
+        maps = [judge.encode(features, cues) for judge in judges]
+        pairs = list(zip(judges, maps, strict=True))
+        verdicts = torch.cat([judge.coarse(own[0]) for judge, own in pairs], dim=1)
+        objects = torch.stack([judge.objects(own[0]) for judge, own in pairs], dim=-1)
 
+        grid, middle_depth, fine_depth = maps[0]
         color = self.color(_resized(image.float().permute(0, 3, 1, 2), DEPTH_SIZE) / 64 - 2)
         middle = self.middle(torch.cat([_doubled(self.narrow(grid)), middle_depth], dim=1))
         detail = self.fine(torch.cat([_doubled(middle), fine_depth, color], dim=1))
-        return (_resized(coarse, MASK_SIZE) + detail)[:, 0], coarse[:, 0], self.objects(grid)
-
-
-class _Attention(nn.Module):
-    """Lets the middle of a large mirror hear from its frame, which convolutions do not reach."""
-
-    def __init__(self, width: int, heads: int = 3) -> None:
-        super().__init__()
-        self.heads, self.norm = heads, nn.BatchNorm2d(width)
-        self.query, self.key, self.value, self.out = (nn.Conv2d(width, width, 1) for _ in range(4))
-
-    def forward(self, grid: Tensor) -> Tensor:
-        normed, shape = self.norm(grid), (len(grid), self.heads, grid.shape[1] // self.heads, -1)
-        query, key, value = (
-            layer(normed).reshape(shape).transpose(2, 3).contiguous()
-            for layer in (self.query, self.key, self.value)
-        )
-        if self.training:
-            heard = functional.scaled_dot_product_attention(query, key, value)
-        else:
-            # The same, in operators that every backend has.
-            heard = (query @ key.transpose(2, 3) * shape[2] ** -0.5).softmax(dim=-1) @ value
-        return grid + self.out(heard.transpose(2, 3).reshape(grid.shape))
+        # Judges that learnt through their mean would lean on each other.
+        coarse = verdicts.detach().mean(dim=1, keepdim=True)
+        return (_resized(coarse, MASK_SIZE) + detail)[:, 0], verdicts, objects
 
 
 def _depth_cues(depth: Tensor) -> Tensor:

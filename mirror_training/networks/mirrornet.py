@@ -1,8 +1,12 @@
 """MirrorNet (Yang, Mei, Xu, Wei, Yin and Lau: "Where Is My Mirror?", ICCV 2019)."""
 
+from copy import deepcopy
+from typing import Any, cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from mirror_perception.segmentation.manifest import Input
 from mirror_training.networks.base import ConvNorm, Network, Normalise, conv
@@ -48,6 +52,35 @@ class MirrorNet(Network):
     def deploy(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         return {"mirror": self(inputs["image"])[-1].sigmoid()}
 
+    def tuned(self) -> Network:
+        network: Any = deepcopy(self)
+        for level in network.levels:
+            for block in level.blocks:
+                block.merge_local_branches()
+            if isinstance(level.resample.conv, nn.ConvTranspose2d):
+                level.resample = _Enlarge(level.resample)
+        return cast(Network, network)
+
+
+class _Enlarge(nn.Module):
+    """A 4x4 transposed convolution of stride 2, as a plain 2x2 one for each of its four phases.
+    Plain ones have INT8 kernels."""
+
+    def __init__(self, original: Any) -> None:
+        super().__init__()
+        whole = fuse_conv_bn_eval(original.conv, original.norm, transpose=True)
+        inputs, outputs = whole.weight.shape[:2]
+        taps = whole.weight.detach().reshape(inputs, outputs, 2, 2, 2, 2).flip(2, 4)
+        self.phases = nn.Conv2d(inputs, 4 * outputs, 2, padding=1)
+        self.phases.weight = nn.Parameter(taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2).clone())
+        self.phases.bias = nn.Parameter(whole.bias.detach().repeat_interleave(4))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        """For one picture."""
+        height, width = (phases := self.phases(maps).relu()).shape[2:]
+        phases = phases.reshape(-1, 2, 2, height, width).permute(0, 3, 1, 4, 2)
+        return phases.reshape(1, -1, 2 * height, 2 * width)[..., 1:-1, 1:-1]
+
 
 class _Level(nn.Module):
     """One stage's features to a mirror map, through a chain of contrast blocks."""
@@ -86,10 +119,24 @@ class _ContrastBlock(nn.Module):
         self.norm = nn.BatchNorm2d(branch)
         self.attention = _Attention(width)
 
+    def merge_local_branches(self) -> None:
+        """They read the same maps in the same way, so one wide convolution can do them all."""
+        if parts := cast(list[Any], list(self.local)):
+            merged = conv(parts[0].in_channels, len(parts) * parts[0].out_channels, bias=True)
+            merged.weight = nn.Parameter(torch.cat([part.weight for part in parts]))
+            merged.bias = nn.Parameter(torch.cat([part.bias for part in parts]))
+            self.local = nn.ModuleList([merged])
+
     def forward(self, maps: Tensor) -> Tensor:
         branches = [context(maps) for context in self.context]
         if self.local:
-            branches = [near(maps) - far for near, far in zip(self.local, branches, strict=True)]
+            near, width = (
+                torch.cat([local(maps) for local in self.local], 1),
+                self.norm.num_features,
+            )
+            branches = [
+                near[:, n * width : (n + 1) * width] - far for n, far in enumerate(branches)
+            ]
         if self.training:
             # The branches share one norm, so they must share its batch statistics too.
             branches = list(self.norm(torch.cat(branches)).chunk(len(branches)))

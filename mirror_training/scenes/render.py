@@ -75,8 +75,8 @@ class Renderer:
             name: (INDEX_OF[part.finish.material], ids.get(part, 0)) for name, part in parts.items()
         }
 
-    def view(self, camera: Camera, pose: Array, samples: int = 4) -> View:
-        """`camera` comes from `pinhole`. `samples` per pixel affects the colour's noise alone."""
+    def view(self, camera: Camera, pose: Array, samples: int = 4, seed: int = 0) -> View:
+        """`camera` comes from `pinhole`. `samples` a pixel and `seed` affect only the noise."""
         rows, columns = np.indices((camera.height, camera.width)).reshape(2, -1)
         origin = mi.Point3f(pose[:3, 3].tolist())
         # Rays are not normalised, so that lengths along them are depths.
@@ -90,7 +90,9 @@ class Renderer:
         planes = {number: _plane(self._mirrors[number], pose) for number in visible}
         sensor = _sensor(camera, pose, samples)
         paths = mi.load_dict({"type": "path", "max_depth": 5, "rr_depth": 4})
-        radiance = np.array(mi.render(self._scene, sensor=sensor, integrator=paths))[..., :3]
+        radiance = np.array(mi.render(self._scene, sensor=sensor, integrator=paths, seed=seed))[
+            ..., :3
+        ]
         color = _expose(denoise(radiance, layers[..., 4:7], layers[..., 7:], apparent_depth))
         return View(camera, pose, color, true_depth, apparent_depth, materials, mirror_ids, planes)
 

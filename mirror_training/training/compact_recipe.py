@@ -17,13 +17,13 @@ from mirror_training.datasets.compact_samples import CompactSamples
 from mirror_training.datasets.feature_cache import FeatureCache
 from mirror_training.datasets.labelled import Source
 from mirror_training.networks.compact import CompactHeads
-from mirror_training.training.losses import pooled_dice, set_cross_entropy
+from mirror_training.training.losses import each_dice, pooled_dice, set_cross_entropy
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
-_ATTENTION_LAYERS = 1
+_JUDGES = 3
 _WARM_UP = 0.05
-_MATERIAL_RATE = 0.13
+_MATERIAL_RATE = 0.2
 
 
 class CompactRecipe(Recipe):
@@ -43,8 +43,11 @@ class CompactRecipe(Recipe):
             with_materials=self.start is None,
         )
         self.items = len(self._samples)
-        self.arguments = {"classes": self._samples.classes, "attention": _ATTENTION_LAYERS}
-        self.arguments = self.start.arguments if self.start else self.arguments
+        self.arguments = (
+            self.start.arguments
+            if self.start
+            else {"classes": self._samples.classes, "judges": _JUDGES}
+        )
         self.network = CompactHeads(**self.arguments)
         if self.start is not None:
             self.network.load_state_dict(self.start.weights)
@@ -58,14 +61,21 @@ class CompactRecipe(Recipe):
         outputs = self.network.mirror(features, batch["image"], batch["depth"])
         fine, coarse, objects = (output.float() for output in outputs)
         mask, things = batch["mask"], batch["objects"]
-        coarse_mask = functional.adaptive_avg_pool2d(mask, coarse.shape[1:])
+        coarse_mask = functional.adaptive_avg_pool2d(mask[:, None], coarse.shape[2:])
+        coarse_mask, things = (
+            coarse_mask.expand_as(coarse),
+            things[..., None].expand_as(objects[:, 0]),
+        )
         misses = functional.cross_entropy(objects, things, ignore_index=-1, reduction="none")
         losses = {
             "mirror": 4 * functional.binary_cross_entropy_with_logits(fine, mask),
             "overlap": pooled_dice(fine, mask),
-            "coarse": 2 * functional.binary_cross_entropy_with_logits(coarse, coarse_mask),
+            "coarse": 12 * functional.binary_cross_entropy_with_logits(coarse, coarse_mask),
+            "coarse overlap": 2 * pooled_dice(coarse, coarse_mask),
+            # Pooled losses hardly notice a small mirror.
+            "each mirror": 0.5 * each_dice(coarse.flatten(0, 1), coarse_mask.flatten(0, 1)),
             # Naming the objects teaches what a mirror is not: a picture, a window, a door.
-            "objects": 0.5 * misses.mean(),
+            "objects": 0.2 * misses.mean(),
         }
         if "tokens" in batch:
             logits = self.network.material(batch["tokens"].float()).float()

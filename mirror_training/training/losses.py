@@ -11,6 +11,15 @@ def pooled_dice(logits: Tensor, target: Tensor) -> Tensor:
     return 1 - (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
 
 
+def each_dice(logits: Tensor, target: Tensor) -> Tensor:
+    """One minus the soft Dice score, averaged over those (N, H, W) maps that have a mirror."""
+    probability, area = logits.sigmoid(), target.sum(dim=(1, 2))
+    scores = (
+        2 * (probability * target).sum(dim=(1, 2)) / (probability.sum(dim=(1, 2)) + area + 1e-6)
+    )
+    return ((1 - scores) * (area > 1)).sum() / (area > 1).sum().clamp(min=1)
+
+
 def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
     """Cross entropy where a label is a set of classes: (..., classes) logits and bool."""
     inside = logits.masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)

@@ -29,7 +29,7 @@ class Plan:
 
 
 DEFAULTS = {
-    "compact": Plan("compact", batch_size=16, rate=3e-3, steps=2000),
+    "compact": Plan("compact", batch_size=16, rate=3e-3, steps=1000),
     "mirrornet": Plan(
         "mirrornet",
         batch_size=10,

@@ -10,7 +10,7 @@ import pytest
 from mirror_perception import DEMO_CLIP
 from mirror_perception.cli.main import main
 from mirror_perception.materials import MIRROR as MIRROR_CLASS
-from mirror_perception.recordings.images import read_depth, read_labels, read_mask
+from mirror_perception.recordings.images import read_depth, read_labels, read_mask, write_image
 from support.data import DOORWAY, MIRROR, contents, demo_truth, iou, small_clip
 
 
@@ -155,3 +155,18 @@ def test_the_demo_needs_neither_torch_nor_ros(out, tmp_path, monkeypatch):
 
 def test_the_demo_clip_is_small():
     assert sum(map(len, contents(DEMO_CLIP).values())) <= 3_000_000
+
+
+def test_a_sequence_keeps_a_mirror_that_one_mask_lacks(tmp_path):
+    clip = small_clip(tmp_path / "clip", [MIRROR])
+    for path in list(clip.glob("*/*")):
+        for name in ("0015", "0016"):
+            shutil.copy(path, path.with_stem(name))
+    write_image(clip / "mask" / "0016.png", np.zeros((480, 640), bool))
+    ids = []
+    for options in ([], ["--sequence"]):
+        words = ["run", clip, "--out", tmp_path / "out", "--masks", clip / "mask", *options]
+        assert main([*map(str, words), "--material-model", "none"]) == 0
+        lines = map(json.loads, (tmp_path / "out" / "mirrors.jsonl").read_text().splitlines())
+        ids.append([[mirror["id"] for mirror in line["mirrors"]] for line in lines])
+    assert ids == [[[1], [1], []], [[1], [1], [1]]]

@@ -1,9 +1,12 @@
+import hashlib
+
 import pytest
 import torch
 from torch.nn import functional
 
 from mirror_perception.errors import ModelError
 from mirror_perception.segmentation.backbone import weights_file
+from mirror_training.networks.compact import CompactHeads
 from mirror_training.networks.dms46 import Dms46, average_pool
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.networks.mirrornet import MirrorNet
@@ -41,3 +44,22 @@ def test_imagenet_weights_are_loaded_and_another_backbones_are_refused():
     assert (backbone.stages[3][1].body[1].norm.running_var != 1).all()
     with pytest.raises(ModelError, match="is not timm/resnet50"):
         load_imagenet(ResNet("resnet50"), weights_file(backbone.design.hub_name, None).parent)
+
+
+@pytest.mark.parametrize("kind", [MirrorNet, Dms46])
+@torch.no_grad()
+def test_the_tuned_network_gives_the_same_answers(kind):
+    torch.manual_seed(0)
+    network, images = kind("resnet18", 96), torch.randint(0, 256, (2, 64, 96, 3), dtype=torch.uint8)
+    for _ in range(20):
+        network.train()(images)
+    original, tuned = network.eval(), network.tuned().eval()
+    assert tuned is not original
+    torch.testing.assert_close(tuned(images[:1]), original(images[:1]), atol=1e-4, rtol=1e-4)
+
+
+def test_compact_checkpoints_of_release_0_1_still_fit():
+    """They name only their classes, and hold weights of these names and shapes."""
+    weights = CompactHeads(classes=["wood", "glass"]).state_dict()
+    layout = repr(sorted((name, tuple(tensor.shape)) for name, tensor in weights.items()))
+    assert hashlib.sha256(layout.encode()).hexdigest().startswith("2cea065c3b6a83d3")

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
+from mirror_perception.benchmark.video import swaying_video
 from mirror_perception.materials import MIRROR as MIRROR_CLASS
 from mirror_perception.ros.images import depth_from, pixels_of
 from mirror_perception.ros.messages import mirrors_from
@@ -46,12 +48,36 @@ def test_outputs_are_the_pipelines_with_the_depths_header(client, pipeline):
     sent = client.messages(*INPUTS)
     answers, expected = client.ask(sent), pipeline.process(FRAME)
     assert all(message.header == sent["depth/image"].header for message in answers.values())
-    assert np.array_equal(depth_from(answers["depth/image"]), expected.depth.raw)
+    assert np.abs(depth_from(answers["depth/image"]) - expected.depth.raw.astype(int)).max() <= 1
     assert answers["depth/camera_info"] == sent["rgb/camera_info"]
     assert np.array_equal(pixels_of(answers["mask"], "")[..., 0], expected.mask * 255)
     assert np.array_equal(pixels_of(answers["materials"], "")[..., 0], expected.materials)
-    assert [m.plane for m in mirrors_from(answers["mirrors"])] == [expected.mirrors[0].plane]
+    (mirror,) = mirrors_from(answers["mirrors"])
+    assert mirror.plane.normal == pytest.approx(expected.mirrors[0].plane.normal, abs=1e-3)
     assert answers["overlay"].encoding == answers["materials/color"].encoding == "rgb8"
+
+
+@pytest.mark.parametrize("every_frame", [False, True], ids=["two rates", "segment_every_frame"])
+def test_a_burst_is_answered_from_the_tracked_mirror_unless_asked_otherwise(
+    tmp_path, pipeline, every_frame
+):
+    video = list(islice(swaying_video((320, 240)), 8))
+    parameters = "max_age:=30", f"segment_every_frame:={every_frame}"
+    with node_with_peer(tmp_path / "log", *parameters) as client:
+        client.ask(client.messages(video[0].color, video[0].depth.raw, video[0].camera))
+        burst = [client.messages(frame.color, frame.depth.raw, frame.camera) for frame in video]
+        for messages in burst:
+            client.send(messages)
+            time.sleep(0.02)
+        stamps = [messages["depth/image"].header.stamp for messages in burst]
+        client.until(lambda: client.received["materials"][-1].header.stamp == stamps[-1])
+        client.until(lambda: client.received["mirrors"][-1].header.stamp == stamps[-1])
+    answers, segmented = (
+        [message for message in client.received[topic] if message.header.stamp in stamps]
+        for topic in ("mirrors", "materials")
+    )
+    assert {tuple(mirror.id for mirror in answer.mirrors) for answer in answers} == {(1,)}
+    assert (len(answers) == len(segmented)) == every_frame
 
 
 def test_the_legend_reaches_a_late_subscriber(client):

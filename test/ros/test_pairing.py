@@ -51,9 +51,17 @@ def test_only_the_newest_pair_is_taken_and_the_rest_are_counted():
         pairer.add_depth(number, number, 0)
         if number != 2:
             pairer.add_color(number, number, 0)
-    assert pairer.take(0)[1].message == 5
-    assert pairer.take(0) is None
+    assert pairer.take(1)[1].message == 5
+    assert pairer.take(1) is None
     assert (pairer.skipped, pairer.unpaired) == (3, 1)
+
+
+def test_two_pairs_that_come_close_together_are_both_taken():
+    pairer = Pairer(0.01)
+    for number, arrival in ((1, 0.0), (2, 0.03)):
+        pairer.add_depth(number, number, arrival)
+        pairer.add_color(number, number, arrival)
+    assert [pairer.take(0.04)[1].message for _ in range(2)] == [1, 2]
 
 
 def test_a_constant_offset_is_measured():

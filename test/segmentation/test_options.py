@@ -1,16 +1,20 @@
 """The CRF, the second opinion, and the limit on materials."""
 
+import json
+
 import numpy as np
 import pytest
 
 from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
+from mirror_perception.geometry.depth import Depth
 from mirror_perception.materials import INDEX_OF, MIRROR, UNKNOWN
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.segmentation.inputs import input_size
 from mirror_perception.segmentation.manifest import Input
 from mirror_perception.settings import Settings
-from support.models import constant_model
+from support.models import constant_model, edit_manifest
+from support.walls import CAMERA
 
 COLUMNS = np.tile(np.arange(64), (48, 1))
 TWO_MIRRORS = (COLUMNS < 16) | (COLUMNS >= 48)
@@ -82,3 +86,24 @@ def test_the_crf_moves_an_outline_to_the_colour_edge(tmp_path):
 )
 def test_keeping_the_aspect_rounds_up(frame, size):
     assert input_size(Input(512, 512, keep_aspect=True), frame) == size
+
+
+@pytest.mark.parametrize(
+    ("margin", "has_depth", "expected"),
+    [(None, True, [0, 1, 0, 1]), (0.5, True, [1, 1, 0, 0]), (0.5, False, [1, 1, 0, 1])],
+    ids=["a folder of release 0.1", "with depth", "colour alone"],
+)
+def test_a_margin_completes_a_sure_mirror_and_drops_a_doubtful_one(
+    tmp_path, margin, has_depth, expected
+):
+    folder = constant_model(
+        tmp_path / "m", "m", mirror=np.float32([0.3, 0.9, 0, 0.6])[COLUMNS // 16]
+    )
+    edit_manifest(folder, margin=margin)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    kept = {key: value for key, value in manifest.items() if value is not None}
+    (folder / "manifest.json").write_text(json.dumps(kept))
+    depth = (Depth(np.ones((120, 160), np.float32)), CAMERA) if has_depth else ()
+    frame = Frame(np.zeros((120, 160, 3), np.uint8), *depth)
+    segmenter = Pipeline(Settings(mirror_model=str(folder), material_model="none")).segmenter
+    assert segmenter.segment(frame).mask[0, 20::40].tolist() == expected

@@ -9,6 +9,7 @@ import torch
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
+from mirror_perception.segmentation.store import SHIPPED
 from mirror_perception.settings import Settings
 from mirror_training.checkpoint import Checkpoint
 from support.data import iou
@@ -80,3 +81,20 @@ def test_what_is_not_a_checkpoint_is_refused(work, tmp_path, capsys, kind):
     assert training("export", path, "--out", tmp_path / "model") == 1
     assert str(path) in capsys.readouterr().err
     assert not (tmp_path / "model").exists()
+
+
+def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(work, tmp_path):
+    options = ("--start", "compact", "--steps", 3, "--batch-size", 2, "--out", tmp_path / "run")
+    assert training("train", "compact", work / "rooms", *options) == 0
+    before, after = Checkpoint.load(SHIPPED), Checkpoint.load(tmp_path / "run")
+    assert after.arguments == before.arguments
+    assert before.terms in after.terms
+    for name in ("material.1.weight", "mirror.coarse.weight"):
+        change = (after.weights[name] - before.weights[name]).abs().max()
+        assert change == 0 if name.startswith("material") else 0 < change < 0.01
+
+
+def test_fine_tuning_names_what_it_cannot_start_from(work, tmp_path, capsys):
+    options = ("--start", work / "model", "--out", tmp_path / "run")
+    assert training("train", "compact", work / "rooms", *options) == 1
+    assert "has no checkpoint.pt" in capsys.readouterr().err

@@ -18,7 +18,6 @@ class Health:
         self._lock = threading.Lock()
         self._periods: deque[float] = deque(maxlen=_HISTORY)
         self._published: deque[tuple[float, float]] = deque(maxlen=200)
-        self._busy_since: float | None = None
         self._fault, self._fault_ends = "", 0.0
         self._counts = {"published": 0, "dropped": 0}
 
@@ -28,9 +27,6 @@ class Health:
             period = median(self._periods) if self._periods else float("inf")
         return self._max_age or min(max(0.5, 3 * period), 5.0)
 
-    def start(self, now: float) -> None:
-        self._busy_since = now
-
     def segmented(self, period: float) -> None:
         with self._lock:
             self._periods.append(period)
@@ -39,25 +35,24 @@ class Health:
         with self._lock:
             self._published.append((now, latency))
             self._counts["published"] += 1
-            self._busy_since = None
 
     def dropped(self, now: float, cause: str) -> None:
         with self._lock:
             self._fault, self._fault_ends = cause, now + _FAULT_SHOWN_FOR
             self._counts["dropped"] += 1
-            self._busy_since = None
 
-    def fault(self, now: float) -> str:
-        since = self._busy_since
-        if since is not None and now - since > self.max_age:
-            return f"Too slow: one frame has taken {now - since:.1f} s so far"
+    def fault(self, now: float, busy_since: float | None = None) -> str:
+        """`busy_since` is when the network began the frame that it is working on."""
+        if busy_since is not None and now - busy_since > self.max_age:
+            return f"Too slow: one frame has taken {now - busy_since:.1f} s so far"
         return self._fault if now < self._fault_ends else ""
 
     def figures(self, now: float) -> dict[str, str]:
         with self._lock:
             recent = [entry for entry in self._published if now - entry[0] < _RATE_WINDOW]
             counts = {f"frames {name}": str(count) for name, count in self._counts.items()}
+            period = f"{1000 * median(self._periods):.0f}" if self._periods else ""
         rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0
         latency = f"{1000 * median(entry[1] for entry in recent):.0f}" if recent else ""
-        timing = {"rate (Hz)": f"{rate:.1f}", "latency (ms)": latency}
+        timing = {"rate (Hz)": f"{rate:.1f}", "latency (ms)": latency, "network (ms)": period}
         return {**timing, "max_age (s)": f"{self.max_age:.2f}", **counts}

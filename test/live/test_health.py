@@ -1,6 +1,6 @@
 import pytest
 
-from mirror_perception.ros.health import Health
+from mirror_perception.live.health import Health
 
 
 @pytest.mark.parametrize(("period", "max_age"), [(0.02, 0.5), (0.4, 1.2), (9.0, 5.0)])
@@ -13,9 +13,8 @@ def test_max_age_follows_the_network(period, max_age):
 
 def test_a_frame_that_hangs_is_a_fault():
     health = Health(max_age=1.0)
-    health.start(10.0)
-    assert health.fault(10.5) == ""
-    assert "3.0 s" in health.fault(13.0)
+    assert health.fault(10.5, busy_since=10.0) == ""
+    assert "3.0 s" in health.fault(13.0, busy_since=10.0)
 
 
 def test_a_drop_is_shown_for_a_while():

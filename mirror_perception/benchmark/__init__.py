@@ -1,0 +1,1 @@
+"""`mirror-perception bench`: time and memory, as ratios within one run."""

@@ -1,0 +1,1 @@
+"""Runs the pipeline on a camera that does not wait. It knows nothing of ROS."""
