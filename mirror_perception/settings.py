@@ -58,7 +58,7 @@ class Settings:
     )
     mirror_threshold: float = _setting(
         0.5,
-        "The probability from which a pixel counts as mirror, before the model's margin.",
+        "The probability from which a pixel counts as mirror, before the model's margins.",
         limits=(0.01, 0.99),
     )
     refine: str = _setting(

@@ -27,7 +27,7 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
         behind = (metres - glass) / survey.tolerance(glass)
         holes = np.isnan(metres) & np.isfinite(glass)
         beyond, clearly = behind > 1, behind > 2
-    core, near = ~_within(~inside, band), _within(inside, band + round(widening * survey.step))
+    core, near = _deep(inside, band), _within(inside, band + round(widening * survey.step))
     # Flat glass has no bays: what lies behind the plane in one is a reflection that was missed.
     corner = region.window[1].start, region.window[0].start
     cv2.fillConvexPoly(near.view(np.uint8), region.hull - corner, (1,))
@@ -45,8 +45,10 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
     reach = _within(inside, round(REACH * survey.step))
     # Sensors leave thin holes along every edge, and those that lead away are not the mirror's.
     thin = max(1, round(_THIN * survey.step))
-    wide = _within(~_within(~(leaks | inside), thin), thin)
-    patches = Patches(leaks & ~inside & (wide | clearly))
+    wide = _within(_deep(leaks | inside, thin), thin)
+    # Nor is a hole that no rim bounds, such as the border that a sensor cannot see.
+    bounded = wide & _within(~leaks & ~inside, band) & ~_within(_deep(holes & ~near, thin), band)
+    patches = Patches(leaks & ~inside & (bounded | clearly))
     enclosed = ~patches.touching(~reach)
     specks = survey.mask[region.window] & leaks & ~inside
     grown = kept | specks | (patches.selection & (near | enclosed))
@@ -59,6 +61,10 @@ def _background(metres: Array, beyond: Array, core: Array, near: Array) -> Array
     steps = cv2.morphologyEx(filled, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     surfaces = Patches(beyond & (steps < _JUMP * filled))
     return surfaces.touching(~near) & ~surfaces.touching(core)
+
+
+def _deep(selection: Array, pixels: int) -> Array:
+    return ~_within(~selection, pixels)
 
 
 def _within(selection: Array, pixels: int) -> Array:

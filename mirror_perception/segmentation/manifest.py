@@ -10,6 +10,7 @@ from mirror_perception.errors import ModelError
 from mirror_perception.materials import INDEX_OF
 
 FORMAT = 1
+_Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 FILE_NAME = "manifest.json"
 
 Precision = Literal["fp32", "fp16", "int8"]
@@ -59,9 +60,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` is the probability of a
     mirror, and `reflective` that of mirror or glass."""
     classes: tuple[str, ...] = ()
-    margin: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
-    """A mirror needs one pixel this share of the way from the threshold to 1, and then reaches
-    down to this share of the way to 0. It suits a model that is surest of a mirror's middle."""
+    margins: tuple[_Share, _Share] = (0.0, 0.0)
+    """A mirror needs one pixel the first share of the way from the threshold to 1, and then reaches
+    down the second share of the way to 0. It suits a model that is surest of a mirror's middle."""
     graphs: dict[Precision, Graph] = {}
     torchscript: Graph | None = None
     """In place of graphs: a module with the interface of Apple's DMS-46 release."""

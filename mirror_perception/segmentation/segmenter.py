@@ -78,11 +78,11 @@ class Segmenter:
         if settings.refine == "crf":
             refined = dense_crf(fit_color(frame.color, frame.size), probability)
         threshold = settings.mirror_threshold
-        margin = self.networks["mirror"].manifest.margin if mask is None else 0.0
+        above, below = self.networks["mirror"].manifest.margins if mask is None else (0.0, 0.0)
         # Without depth nothing is corrected, so a doubtful mirror can do no harm.
-        peak = threshold + margin * (1 - threshold) * (frame.depth is not None)
+        peak = threshold + above * (1 - threshold) * (frame.depth is not None)
         chances = probability if refined is None else refined
-        mask = confident_regions(chances, peak, edge=threshold * (1 - margin))
+        mask = confident_regions(chances, peak, edge=threshold * (1 - below))
         if "reflective" in outputs:
             reflective = cv2.resize(outputs["reflective"], frame.size)
             mask = seconded(mask, reflective, settings.second_opinion)

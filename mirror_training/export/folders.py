@@ -44,7 +44,7 @@ def write_model(
         inputs=network.inputs,
         outputs=network.outputs,
         classes=network.classes,
-        margin=network.margin,
+        margins=network.margins,
         graphs={precision: describe_graph(out / f"{precision}.onnx") for precision in checks},
         cpu_precision="int8" if "int8" in passed else "fp32",
         gpu_precision="fp16" if "fp16" in passed else "fp32",

@@ -17,7 +17,7 @@ class Network(nn.Module, ABC):
     inputs: dict[InputName, Input]
     outputs: tuple[Output, ...]
     classes: tuple[str, ...] = ()
-    margin: float = 0.0
+    margins: tuple[float, float] = (0.0, 0.0)
     """As in the manifest."""
     frozen_backbone: Backbone | None = None
     """Set when the network is only heads, which also read that backbone's `features`."""

@@ -25,7 +25,7 @@ _SURE_ENOUGH = 0.25
 class CompactHeads(Network):
     name = "compact"
     frozen_backbone = DINOV2_SMALL
-    margin = 0.5
+    margins = (0.84, 0.4)
 
     def __init__(self, classes: Sequence[str] = (), judges: int = 1) -> None:
         super().__init__()

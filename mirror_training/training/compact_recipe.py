@@ -83,8 +83,12 @@ class CompactRecipe(Recipe):
         return losses
 
     def optimizer(self, rate: float) -> Optimizer:
+        head = self.network.mirror
+        # A checkpoint holds the optimiser's state by position, so this order is part of its format.
+        parts = head.tokens, head.depth, head.color, head
+        ordered = dict.fromkeys(weight for part in parts for weight in part.parameters())
         groups = [
-            {"params": self.network.mirror.parameters(), "lr": rate},
+            {"params": list(ordered), "lr": rate},
             {"params": self.network.material.parameters(), "lr": _MATERIAL_RATE * rate},
         ]
         return AdamW(groups, weight_decay=0.05, fused=True)

@@ -56,6 +56,9 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
     with accelerator.local_main_process_first():
         torch.manual_seed(plan.seed)
         recipe = RECIPES[plan.network](plan, sources, job.backbone_folder)
+    if earlier is not None and earlier.arguments != recipe.arguments:
+        # A run goes on with the network that it began with, whatever this release would choose.
+        recipe.arguments, recipe.network = earlier.arguments, earlier.build()
     trainer = _Trainer(plan, recipe, accelerator)
     steps = range(trainer.restore(earlier) if earlier else 0, plan.step_count(recipe.items))
     numbers = passes(plan, steps, accelerator.process_index, accelerator.num_processes)

@@ -99,7 +99,7 @@ def test_a_margin_completes_a_sure_mirror_and_drops_a_doubtful_one(
     folder = constant_model(
         tmp_path / "m", "m", mirror=np.float32([0.3, 0.9, 0, 0.6])[COLUMNS // 16]
     )
-    edit_manifest(folder, margin=margin)
+    edit_manifest(folder, margins=margin and [margin, margin])
     manifest = json.loads((folder / "manifest.json").read_text())
     kept = {key: value for key, value in manifest.items() if value is not None}
     (folder / "manifest.json").write_text(json.dumps(kept))

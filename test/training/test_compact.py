@@ -1,6 +1,7 @@
 """From rendering to a model folder that runs, through the commands."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from mirror_perception.recordings.images import read_mask
 from mirror_perception.segmentation.store import SHIPPED
 from mirror_perception.settings import Settings
 from mirror_training.checkpoint import Checkpoint
+from mirror_training.training import compact_recipe
 from support.data import iou
 from support.datasets import curve, dms_layout
 from support.models import training
@@ -98,3 +100,17 @@ def test_fine_tuning_names_what_it_cannot_start_from(work, tmp_path, capsys):
     options = ("--start", work / "model", "--out", tmp_path / "run")
     assert training("train", "compact", work / "rooms", *options) == 1
     assert "has no checkpoint.pt" in capsys.readouterr().err
+
+
+def test_a_run_resumes_with_the_network_that_it_began_with(work, tmp_path, monkeypatch):
+    command = ("train", "compact", work / "rooms", "--steps", 2, "--batch-size", 2, "--resume")
+    with monkeypatch.context() as release_0_1:
+        release_0_1.setattr(compact_recipe, "_JUDGES", 1)
+        assert training(*command, "--out", tmp_path / "run") == 0
+    stopped = Checkpoint.load(tmp_path / "run")
+    replace(stopped, arguments={"classes": []}, training=stopped.training | {"step": 1}).save(
+        tmp_path / "run" / "checkpoint.pt"
+    )
+    assert training(*command, "--out", tmp_path / "run") == 0
+    resumed = Checkpoint.load(tmp_path / "run")
+    assert (resumed.arguments, resumed.training["step"]) == ({"classes": []}, 2)
