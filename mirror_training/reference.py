@@ -1,6 +1,7 @@
 """Times what `mirror-perception bench` compares with: MirrorNet and DMS-46 in eager fp32 PyTorch,
 with the dense CRF. `python -m mirror_training.reference MIRRORNET DMS46` takes two model folders,
-and fills those that do not exist with untrained models. Its last line is the seconds a frame."""
+and fills those that do not exist with untrained models. Its last line is the seconds a frame,
+with the CRF and without."""
 
 import sys
 import time
@@ -11,7 +12,7 @@ from statistics import median
 import cv2
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from mirror_perception.files import new_folder
 from mirror_perception.frame import Frame
@@ -56,8 +57,8 @@ def main(folders: list[Path]) -> None:
     parts = " + ".join(f"{name} {1000 * taken:.0f}" for name, taken in seconds.items())
     print(f"Reference, eager fp32 PyTorch on {device}, untrained: {parts}")
     for manifest in (m for m in map(read_manifest, folders) if m.origin == _UNTRAINED):
-        print(f"{manifest.name} below is untrained too: its times hold, but not its agreement.")
-    print(sum(seconds.values()))
+        print(f"{manifest.name} below is untrained too: times hold; agreement is only a hint.")
+    print(sum(seconds.values()), seconds["MirrorNet"] + seconds["DMS-46"])
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -72,10 +73,15 @@ def _seconds(work: Callable[[], object]) -> float:
 def _write_untrained(network: Network, frames: list[Frame], folder: Path) -> None:
     inputs = [network_inputs(network.inputs, frame.color) for frame in frames]
     # Norms that fit a picture keep activations in the range that trained weights would.
-    for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.momentum = 1.0
     with torch.no_grad():
+        for name, layer in network.named_modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.momentum = 1.0
+                # At full strength, a stack of random residual blocks magnifies any rounding.
+                layer.weight.fill_(0.1 if name.endswith("body.2.norm") else 1.0)
+            if name.endswith("predict") and isinstance(layer.bias, Tensor):
+                # It then finds no mirror, rather than thousands of specks.
+                layer.bias.fill_(-3.0)
         network.train()(torch.cat([torch.tensor(each["image"]) for each in inputs]))
     predict = Predictor(network)
     model = trace(network, predict.tensors(inputs[0]), list(predict(inputs[0])))

@@ -22,7 +22,7 @@ from mirror_perception.settings import Settings
 
 PARTS = ("models", "scaling", "node")
 _SIZE, _WIDE, _TENFOLD = (640, 480), (1280, 720), (2024, 1518)
-_COLUMNS = (*STAGES, "Hz", "p50", "p95", "peak MB", "speed-up", "off fp32")
+_COLUMNS = (*STAGES, "Hz", "p50", "p95", "peak MB", "speed-up", "networks", "off fp32")
 
 
 def bench(parts: Sequence[str], settings: Settings, seconds: float) -> None:
@@ -57,15 +57,16 @@ def _models(settings: Settings) -> None:
                 print(f"{title}, {backend} {precision}: {error}")
                 continue
             (agreement := Agreement()).add((first := first or timing).outputs, timing.outputs)
-            speed = f"{reference / np.median(timing.totals):.1f}" if reference else "-"
+            ours = np.median(timing.totals), timing.stages["segment"]
+            speeds = [f"{r:.1f}" for r in np.divide(reference, ours)] if reference else ["-", "-"]
             _row(
                 f"{title}, {timing.backend}",
-                [*_cells(timing), speed, f"{agreement.difference:.1%}"],
+                [*_cells(timing), *speeds, f"{agreement.difference:.1%}"],
             )
 
 
-def _reference() -> tuple[tuple[str, str], float]:
-    """The paper's two models, and the seconds that they take in eager PyTorch with the CRF."""
+def _reference() -> tuple[tuple[str, str], list[float]]:
+    """The paper's two models, and the seconds that they take eagerly, with the CRF and without."""
     folders = {name: home() / "bench" / __version__ / name for name in PAPER_MODELS.values()}
     folders |= {name: find_model(name) for name in folders if name in installed_models()}
     # The runtime never imports the networks' code, so the companion package times them.
@@ -76,7 +77,7 @@ def _reference() -> tuple[tuple[str, str], float]:
     *lines, total = done.stdout.splitlines()
     print("", *lines, sep="\n")
     mirrors, materials = map(str, folders.values())
-    return (mirrors, materials), float(total)
+    return (mirrors, materials), [float(seconds) for seconds in total.split()]
 
 
 def _backends(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -91,7 +92,7 @@ def _backends(settings: Settings) -> Iterator[tuple[str, str]]:
 
 
 def _scaling(settings: Settings) -> None:
-    _heading("By size", _COLUMNS[:-2])
+    _heading("By size", _COLUMNS[:-3])
     small, large = (time_pipeline(settings, size) for size in (_SIZE, _TENFOLD))
     for size, timing in ((_SIZE, small), (_TENFOLD, large)):
         _row(f"{size[0]}x{size[1]}, {timing.backend}", _cells(timing))
