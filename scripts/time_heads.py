@@ -24,7 +24,8 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "int8")
 def main(scratch: Path) -> None:
     model, frame = Model(SHIPPED), FrameFolder(DEMO_CLIP).read("0014")
     image = model.manifest.inputs["image"]
-    inputs = network_inputs(model.manifest.inputs, frame.color, frame.depth and frame.depth.metres)
+    assert frame.depth is not None
+    inputs = network_inputs(model.manifest.inputs, frame.color, frame.depth.metres)
     weights, size = load_weights(DINOV2_SMALL), (image.width, image.height)
     onnx.save(build_backbone(weights, size, DINOV2_SMALL.layers), scratch / "fp32.onnx")
     quantize_backbone(scratch / "fp32.onnx", scratch / "int8.onnx")
