@@ -1,6 +1,7 @@
 """ONNX Runtime on the CPU."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from onnx import numpy_helper
 
 from mirror_perception.arrays import Array
 from mirror_perception.backends.errors import as_model_error
+from mirror_perception.segmentation.graphs import keep_outputs
 
+_ZERO = "unsigned/zero"
 _MOST_THREADS = 4
 """More gains little on these networks, and the rest of the robot needs cores too."""
 
@@ -35,7 +38,7 @@ class OnnxRuntimeRunner:
 
 
 def open_int8(path: Path) -> OnnxRuntimeRunner:
-    """Shifts a calibrated graph's activations by 128, which changes no result.
+    """Shifts a calibrated graph's activations by 128, and folds its ReLUs into them.
 
     TensorRT takes only signed ones, but with those ONNX Runtime leaves most convolutions in fp32.
     """
@@ -48,5 +51,27 @@ def open_int8(path: Path) -> OnnxRuntimeRunner:
             shifted = np.asarray(values.astype(int) + 128, np.uint8)
             tensor.CopyFrom(numpy_helper.from_array(shifted, tensor.name))
         full_range |= bool(values.max() > 64 or values.min() < -64)
+    if zeros:
+        _clip_in_place_of_relu(model.graph)
+        keep_outputs(model, [output.name for output in model.graph.output])
     model.graph.ClearField("value_info")
     return OnnxRuntimeRunner(model.SerializeToString(), full_range=full_range)
+
+
+def _clip_in_place_of_relu(graph: onnx.GraphProto) -> None:
+    """Unsigned numbers that start at zero are a ReLU already. Between two convolutions, that
+    saves a round trip through floats."""
+    readers: dict[str, list[onnx.NodeProto]] = defaultdict(list)
+    for node in graph.node:
+        for name in node.input:
+            readers[name].append(node)
+    graph.initializer.append(numpy_helper.from_array(np.zeros((), np.uint8), _ZERO))
+    kinds = ["Conv", "QuantizeLinear", "DequantizeLinear", "Relu", "QuantizeLinear"]
+    for node in graph.node:
+        chain = [node]
+        while len(chain) < len(kinds) and len(following := readers[chain[-1].output[0]]) == 1:
+            chain += following
+        if [link.op_type for link in chain] == kinds:
+            chain[-1].input[0] = node.output[0]
+            for link in (chain[-1], *readers[chain[-1].output[0]]):
+                link.input[2] = _ZERO
