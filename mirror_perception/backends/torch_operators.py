@@ -75,11 +75,14 @@ def _gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
     return picked.reshape(*x.shape[:axis], *indices.shape, *x.shape[axis:][1:])
 
 
-def _slice(x: Tensor, starts: Numbers, ends: Numbers, axes: Numbers) -> Tensor:
-    windows = {
-        a % x.ndim: slice(start, end) for a, start, end in zip(axes, starts, ends, strict=True)
-    }
-    return x[tuple(windows.get(axis, slice(None)) for axis in range(x.ndim))]
+def _slice(
+    x: Tensor, starts: Numbers, ends: Numbers, axes: Numbers, steps: Numbers = None
+) -> Tensor:
+    index = [slice(None)] * x.ndim
+    strides = [1] * len(axes) if steps is None else steps
+    for start, end, axis, step in zip(starts, ends, axes, strides, strict=True):
+        index[int(axis)] = slice(int(start), int(end), int(step))
+    return x[tuple(index)]
 
 
 def _reshape(x: Tensor, shape: Numbers, allowzero: int = 0) -> Tensor:
