@@ -1,14 +1,10 @@
 """DMS-46 (Upchurch and Niu, ECCV 2022): a dilated ResNet with pyramid pooling."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import fuse_conv_bn_eval
 
 from mirror_perception.materials import INDEX_OF
 from mirror_perception.segmentation.manifest import Input
@@ -35,7 +31,7 @@ class Dms46(Network):
         self.normalise, self.backbone = Normalise(), ResNet(backbone, dilated=True)
         width = self.backbone.widths[-1]
         self.pyramid = nn.ModuleList(ConvNorm(conv(width, width // 4, 1)) for _ in _BINS)
-        self.fuse: nn.Module = _Fuse(conv(2 * width, width // 4))
+        self.fuse = ConvNorm(conv(2 * width, width // 4))
         self.dropout = nn.Dropout2d(0.1)
         self.classify = conv(width // 4, len(classes), 1, bias=True)
 
@@ -43,15 +39,10 @@ class Dms46(Network):
         """(N, classes, H / 8, W / 8) logits from (N, H, W, 3) uint8."""
         features = self.backbone(self.normalise(image))[-1]
         pooled = [
-            branch(average_pool(features, bins))
+            enlarged(branch(average_pool(features, bins)), features.shape[2:])
             for branch, bins in zip(self.pyramid, _BINS, strict=True)
         ]
-        return self.classify(self.dropout(self.fuse(features, pooled)))
-
-    def tuned(self) -> Network:
-        network = deepcopy(self)
-        network.fuse = _SplitFuse(self.fuse)
-        return network
+        return self.classify(self.dropout(self.fuse(torch.cat([features, *pooled], dim=1))))
 
     def deploy(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         logits = self(inputs["image"])
@@ -60,47 +51,6 @@ class Dms46(Network):
         if self._reflective:
             outputs["reflective"] = torch.stack([scores[:, n] for n in self._reflective]).sum(0)
         return outputs
-
-
-class _Fuse(ConvNorm):
-    def forward(self, features: Tensor, pooled: list[Tensor]) -> Tensor:  # type: ignore[override]
-        maps = [features, *(enlarged(each, features.shape[2:]) for each in pooled)]
-        return super().forward(torch.cat(maps, dim=1))
-
-
-class _SplitFuse(nn.Module):
-    """`_Fuse`, with the pooled half of its convolution done before the enlargement.
-
-    Both are linear, so their order is free. That half is a fifth of the whole network's work on
-    the enlarged maps, and next to nothing on 50 cells.
-    """
-
-    def __init__(self, fuse: Any) -> None:
-        super().__init__()
-        whole = fuse_conv_bn_eval(fuse.conv, fuse.norm)
-        direct, pooled = whole.weight.detach().chunk(2, dim=1)
-        self.direct = conv(direct.shape[1], len(direct), bias=True)
-        self.direct.weight, self.direct.bias = nn.Parameter(direct.clone()), whole.bias
-        self.taps = nn.ParameterList(
-            part.permute(0, 2, 3, 1).flatten(0, 2).clone() for part in pooled.chunk(len(_BINS), 1)
-        )
-
-    def forward(self, features: Tensor, pooled: list[Tensor]) -> Tensor:
-        """For one picture."""
-        partial, columns = [], []
-        for taps, cells, bins in zip(self.taps, pooled, _BINS, strict=True):
-            responses = (taps @ cells.reshape(-1, bins * bins)).reshape(-1, 3, 3, bins, bins)
-            responses = responses.permute(0, 1, 3, 2, 4).reshape(-1, 3 * bins, 3 * bins)
-            partial.append(_spread(bins, features.shape[2], features) @ responses)
-            columns.append(_spread(bins, features.shape[3], features))
-        return (self.direct(features) + torch.cat(partial, dim=2) @ torch.cat(columns, 1).T).relu()
-
-
-def _spread(bins: int, length: int, like: Tensor) -> Tensor:
-    """(length, 3 * bins): what each position gets of each cell, through each tap of a kernel."""
-    shares = enlarged(like.new_tensor(np.eye(bins))[None, None], (length, bins))[0, 0]
-    padded = torch.cat([shares[:1] * 0, shares, shares[:1] * 0])
-    return torch.cat([padded[:-2], shares, padded[2:]], dim=1)
 
 
 def enlarged(maps: Tensor, size: Sequence[int]) -> Tensor:

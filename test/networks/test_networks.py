@@ -46,11 +46,13 @@ def test_imagenet_weights_are_loaded_and_another_backbones_are_refused():
         load_imagenet(ResNet("resnet50"), weights_file(backbone.design.hub_name, None).parent)
 
 
-@pytest.mark.parametrize("kind", [MirrorNet, Dms46])
 @torch.no_grad()
-def test_the_tuned_network_gives_the_same_answers(kind):
+def test_the_tuned_mirrornet_gives_the_same_answers():
     torch.manual_seed(0)
-    network, images = kind("resnet18", 96), torch.randint(0, 256, (2, 64, 96, 3), dtype=torch.uint8)
+    network, images = (
+        MirrorNet("resnet18", 96),
+        torch.randint(0, 256, (2, 64, 96, 3), dtype=torch.uint8),
+    )
     for _ in range(20):
         network.train()(images)
     original, tuned = network.eval(), network.tuned().eval()
