@@ -129,3 +129,10 @@ def ray_images(camera: Camera) -> tuple[Array, Array]:
     rays = camera.rays(*np.indices((camera.height, camera.width)).reshape(2, -1))
     x, y = rays.T[:2].astype(np.float32, order="C").reshape(2, camera.height, camera.width)
     return x, y
+
+
+def ray_limits(camera: Camera) -> tuple[float, float]:
+    """The largest x and y of a ray worth projecting. A lens model can fold rays from far outside
+    its view back into the image."""
+    wide, high = (np.abs(rays[[0, -1]][:, [0, -1]]).max() * 1.1 for rays in ray_images(camera))
+    return float(wide), float(high)

@@ -13,22 +13,14 @@ _LEAST_SHARE = 0.08
 """Of the rim. One side of a cabinet is often all that shows."""
 
 
-def flanks(planes: Array, rim: Rim) -> tuple[Array, Array]:
-    """For (M, 3) planes: (M, N) metres by which each edge stands proud of the plane, and (M, N)
-    bool for an edge from which the surface runs straight back, as the side of a cabinet does.
-
-    Something that merely stands before a mirror does not: it comes nearer from its silhouette.
-    """
-    heights, drops, slides = _relief(planes, rim)
-    least = np.maximum(0.04, rim.edge.slack / np.square(rim.edge.inverse))[:, None]
-    straight_back = ((drops > least) & (slides < 0.04 + 0.3 * drops)).any(axis=2)
-    return heights, straight_back & ~(drops[..., -1] < 0.4 * heights)
-
-
 def on_glass(plane: Array, rim: Rim) -> Array:
     """The plane moved along its normal: out to a cabinet's door, or back into a thick frame."""
-    (heights,), (flank,) = flanks(plane[None], rim)
-    (drops,), (slides,) = _relief(plane[None], rim)[1:]
+    heights, drops, slides = _relief(plane, rim)
+    # A cabinet's side runs straight back from its edge. Something that merely stands before a
+    # mirror does not: it comes nearer from its silhouette.
+    least = np.maximum(0.04, rim.edge.slack / np.square(rim.edge.inverse))[:, None]
+    straight_back = ((drops > least) & (slides < 0.04 + 0.3 * drops)).any(axis=1)
+    flank = straight_back & ~(drops[:, -1] < 0.4 * heights)
     enough, shift = max(_LEAST_SHARE * len(rim), 4), 0.0
     proud = flank & (heights > 0.06) & (heights < _DEEPEST_CABINET) & (rim.sunken < 0.5)
     # Seen at an angle, a frame shows its inner side, which ends at the glass.
@@ -44,12 +36,11 @@ def on_glass(plane: Array, rim: Rim) -> Array:
     return np.asarray(plane / max(1 - shift * np.linalg.norm(plane), 0.5))
 
 
-def _relief(planes: Array, rim: Rim) -> tuple[Array, Array, Array]:
-    """(M, N) heights of the edges over the planes, in metres; and (M, N, 4) how far the readings
+def _relief(plane: Array, rim: Rim) -> tuple[Array, Array, Array]:
+    """(N,) heights of the edges over the plane, in metres; and (N, 4) how far the readings
     outside each edge are from it, backward and sideways."""
-    lengths = np.linalg.norm(planes, axis=1, keepdims=True)
-    edge = rim.edge.points
+    length, edge = np.linalg.norm(plane), rim.edge.points
     moves = np.hstack([rim.beside.points, rim.beyond.points]) - edge[:, None]
-    drops = np.moveaxis(moves @ (planes / lengths).T, 2, 0)
+    drops = moves @ (plane / length)
     slides = np.sqrt(np.maximum(np.square(moves).sum(axis=2) - np.square(drops), 0))
-    return (1 - planes @ edge.T) / lengths, drops, slides
+    return (1 - edge @ plane) / length, drops, slides

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mirror_perception.arrays import Array
+from mirror_perception.geometry.camera import ray_limits
 from mirror_perception.geometry.readings import Readings
 from mirror_perception.geometry.survey import Survey
 
@@ -18,9 +19,8 @@ def twin_pixels(readings: Readings, planes: Array, survey: Survey) -> tuple[Arra
     points = np.nan_to_num(readings.points)
     beyond = (planes @ points.T - 1) / np.square(planes).sum(axis=1, keepdims=True)
     twins = points - 2 * beyond[..., None] * planes[:, None]
-    # A lens model can fold rays from far outside its view back into the image.
     sideways = np.abs(twins[..., :2]) / np.maximum(twins[..., 2:], _NEAREST)
-    widest = [np.abs(rays[[0, -1]][:, [0, -1]]).max() * 1.1 for rays in (survey.x, survey.y)]
+    widest = ray_limits(survey.camera)
     ahead = readings.valid & (twins[..., 2] > _NEAREST) & (sideways < widest).all(axis=-1)
     twins[~ahead] = (0, 0, 1)
     rows, columns, within = survey.clamp(*survey.camera.project(twins))

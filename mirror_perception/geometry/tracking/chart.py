@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera, ray_images
+from mirror_perception.geometry.camera import Camera, ray_limits
 from mirror_perception.geometry.plane import Plane
 from mirror_perception.geometry.readings import unit
 
@@ -49,8 +49,7 @@ class Chart:
         """The pixel of a uint8 image that shows each cell; 0 for a cell that is out of view."""
         view = self._view(pose)
         x, y, z = (a * _SPOTS + (b * _SPOTS[:, None] + c) for a, b, c in view.tolist())
-        # A lens model folds rays from far outside its view back into the image.
-        wide, high = (np.abs(rays[[0, -1]][:, [0, -1]]).max() * 1.1 for rays in ray_images(camera))
+        wide, high = ray_limits(camera)
         ahead = (np.abs(x) < wide * z) & (np.abs(y) < high * z)
         maps = camera.pixel_maps(view, (_CELLS, _CELLS))
         return np.asarray(cv2.remap(image, *maps, cv2.INTER_NEAREST) * ahead)
