@@ -12,26 +12,38 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from mirror_perception import DEMO_CLIP
 from mirror_perception.settings import NodeSettings
+from mirror_perception.topics import CAMERAS, Topics, info_beside, level_frame
 
 PACKAGE = "mirror_perception"
+CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
 _BOOLEAN = ["true", "false", "True", "False"]
+_PLAIN = Topics("rgb/image", "depth/image")
 
 
 def generate_launch_description() -> LaunchDescription:
-    defaults = Path(get_package_share_directory(PACKAGE)) / "config" / "perception.yaml"
     arguments = [
-        ("namespace", "", "The node's namespace."),
-        ("rgb_topic", "rgb/image", "The colour image."),
-        ("depth_topic", "depth/image", "The depth image, registered to colour."),
+        ("camera", "", f"Sets the topics for a driver: {', '.join(CAMERAS)}."),
+        ("rgb_topic", "", f"The colour image. Empty takes the camera's, or {_PLAIN.rgb}."),
+        (
+            "depth_topic",
+            "",
+            f"Depth, registered to colour. Empty takes the camera's, or {_PLAIN.depth}.",
+        ),
         ("rgb_info_topic", "", "Empty takes the camera_info beside rgb_topic."),
         ("depth_info_topic", "", "Empty takes the camera_info beside depth_topic."),
-        ("params_file", str(defaults), "A ROS parameter file. Arguments override it."),
+        ("namespace", "", "The node's namespace."),
+        (
+            "params_file",
+            str(CONFIG / "perception.yaml"),
+            "A ROS parameter file. Arguments override it.",
+        ),
     ]
     arguments += [
         (s.name, "", f"{s.description} Empty leaves it to params_file, or else {s.default!r}.")
         for s in NodeSettings.declared()
     ]
     switches = [
+        ("rviz", "Start RViz on the node's outputs."),
         ("demo", "Play the demo clip through the node, in the namespace mirror_demo."),
         ("use_sim_time", "Follow /clock."),
     ]
@@ -47,45 +59,75 @@ def generate_launch_description() -> LaunchDescription:
 
 def _nodes(context: LaunchContext) -> list[Node]:
     values = context.launch_configurations
-    demo = values["demo"].lower() == "true"
+    demo, rviz, sim_time = (values[n].lower() == "true" for n in ("demo", "rviz", "use_sim_time"))
     namespace = posixpath.join(values["namespace"], "mirror_demo") if demo else values["namespace"]
     params_file = Path(values["params_file"]).expanduser()
     if not params_file.is_file():
         # launch_ros would only warn, and start the node with other settings than were asked for.
         raise FileNotFoundError(f"params_file {params_file} does not exist")
+    clock = {"use_sim_time": True} if sim_time else {}
     overrides = {
         s.name: ParameterValue(LaunchConfiguration(s.name), value_type=type(s.default))
         for s in NodeSettings.declared()
         if values[s.name]
     }
-    if values["use_sim_time"].lower() == "true":
-        overrides["use_sim_time"] = True
-    perception = Node(
-        package=PACKAGE,
-        executable="perception_node",
-        namespace=namespace,
-        parameters=[params_file, overrides],
-        remappings=[] if demo else _remappings(values),
-        output="screen",
-        on_exit=Shutdown() if demo else None,
-    )
-    if not demo:
-        return [perception]
-    player = Node(
-        package=PACKAGE,
-        executable="play",
-        namespace=namespace,
-        arguments=[str(DEMO_CLIP), "--loop", "--rate", "3"],
-        output="screen",
-    )
-    return [perception, player]
+    nodes = [
+        Node(
+            package=PACKAGE,
+            executable="perception_node",
+            namespace=namespace,
+            parameters=[params_file, overrides | clock],
+            remappings=[] if demo else _remappings(values),
+            output="screen",
+            on_exit=Shutdown() if demo else None,
+        )
+    ]
+    if demo:
+        clip = [str(DEMO_CLIP), "--loop", "--rate", "3"]
+        nodes.append(
+            Node(
+                package=PACKAGE,
+                executable="play",
+                namespace=namespace,
+                arguments=clip,
+                output="screen",
+            )
+        )
+    if rviz:
+        # Fails here, before anything has started, if RViz is not installed.
+        get_package_share_directory("rviz2")
+        node = posixpath.join(values.get("ros_namespace", ""), namespace, PACKAGE)
+        view = [
+            "-d",
+            str(CONFIG / "perception.rviz"),
+            "-f",
+            values["scan_frame"] or level_frame(node),
+        ]
+        nodes.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=namespace,
+                arguments=view,
+                parameters=[clock],
+            )
+        )
+    return nodes
 
 
 def _remappings(values: dict[str, str]) -> list[tuple[str, str]]:
+    if values["camera"] not in ("", *CAMERAS):
+        raise ValueError(
+            f"camera must be one of {', '.join(CAMERAS)}, not {values['camera']!r}. "
+            "For any other, set rgb_topic and depth_topic"
+        )
+    topics = Topics(values["rgb_topic"], values["depth_topic"]).over(
+        CAMERAS.get(values["camera"], _PLAIN)
+    )
     remappings = []
-    for stream in ("rgb", "depth"):
-        image = values[f"{stream}_topic"]
-        beside = posixpath.join(posixpath.dirname(image), "camera_info")
+    for stream, image in (("rgb", topics.rgb), ("depth", topics.depth)):
         remappings.append((f"{stream}/image", image))
-        remappings.append((f"{stream}/camera_info", values[f"{stream}_info_topic"] or beside))
+        remappings.append(
+            (f"{stream}/camera_info", values[f"{stream}_info_topic"] or info_beside(image))
+        )
     return remappings

@@ -15,3 +15,7 @@ class ModelError(MirrorPerceptionError):
 
 class MotionLostError(InputError):
     """A mirror is in view, but the frames no longer say where."""
+
+
+class TooSlowError(ModelError):
+    """The newest segmentation is too old to trust."""

@@ -66,10 +66,10 @@ def corrected(
         mask[sighting.region.window] |= sighting.region.inside
     depth = frame.depth and correct(frame.depth, sightings)
     if seen is None:
-        return Result(mask, mirrors, depth)
+        return Result(mask, mirrors, depth, sightings=sightings)
     mask = seen.mask if depth is None else mask
     labels = None if seen.materials is None else with_mirrors(seen.materials, mask)
-    return Result(mask, mirrors, depth, labels, seen.probability, seen.refined)
+    return Result(mask, mirrors, depth, labels, seen.probability, seen.refined, sightings)
 
 
 def with_mirrors(labels: Array, mask: Array) -> Array:

@@ -1,10 +1,13 @@
 """What comes out of the pipeline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mirror_perception.arrays import Array
+from mirror_perception.geometry.correct import obstacles
 from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.mirror import Mirror
+from mirror_perception.geometry.mirror import Mirror, Sighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +25,10 @@ class Result:
     """float32: the mirror model's own opinion."""
     refined: Array | None = None
     """float32: that opinion after the CRF, if it ran."""
+    sightings: Sequence[Sighting] = ()
+
+    @cached_property
+    def obstacles(self) -> Array:
+        """float32 metres: `depth`, in which a mirror without a plane still blocks the way."""
+        assert self.depth is not None
+        return obstacles(self.depth, self.sightings)

@@ -7,7 +7,7 @@ from typing import Any
 from mirror_perception.errors import InputError
 from mirror_perception.materials import INDEX_OF
 
-Value = bool | float | str
+Value = bool | int | float | str
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,16 @@ class Setting:
     description: str
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    live: bool = False
+    """Whether it can change while the node runs."""
+    listed: bool = False
+    """Whether its text is a list, which ROS may also give as one."""
 
     @property
     def allowed(self) -> str:
         """The constraint in words; empty when there is none."""
         if self.limits:
-            return "from {:g} to {:g}".format(*self.limits)
+            return "from {:.10g} to {:.10g}".format(*self.limits)
         return f"one of {', '.join(self.choices)}" if self.choices else ""
 
     def check(self, value: Any) -> None:
@@ -60,6 +64,7 @@ class Settings:
         0.5,
         "The probability from which a pixel counts as mirror, before the model's margins.",
         limits=(0.01, 0.99),
+        live=True,
     )
     refine: str = _setting(
         "none", "crf sharpens outlines with MirrorNet's dense CRF.", choices=("none", "crf")
@@ -68,9 +73,12 @@ class Settings:
         0.0,
         "Drops a mirror if dms46's mean probability of mirror or glass is below this; 0 is off.",
         limits=(0.0, 1.0),
+        live=True,
     )
     material_classes: str = _setting(
-        "", "The materials to publish, separated by commas; others become unknown. Empty is all."
+        "",
+        "The materials to publish, separated by commas; others become unknown. Empty is all.",
+        listed=True,
     )
     depth_scale: float = _setting(0.001, "Metres per unit of 16-bit depth.", limits=(1e-5, 0.1))
 
@@ -93,21 +101,95 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class NodeSettings(Settings):
-    """Adds what only a live stream needs."""
+class CameraSettings(Settings):
+    """Adds what a camera's messages need, from topics or from a bag."""
 
     max_stamp_difference: float = _setting(
-        0.05, "Seconds by which a colour and a depth image may differ and pair.", limits=(0.0, 1.0)
+        0.05,
+        "Seconds by which a colour and a depth image may differ and pair.",
+        limits=(0.0, 1.0),
+        live=True,
+    )
+    assume_registered: bool = _setting(
+        False, "Treat depth as registered to colour although its frame id differs.", live=True
+    )
+    cloud_points: int = _setting(
+        20_000,
+        "About how many points the cloud is thinned to.",
+        limits=(100, 25_000_000),
+        live=True,
+    )
+    camera_height: float = _setting(
+        0.0,
+        "Metres from the floor to the camera, for the scan. 0 measures height, pitch and roll from "
+        "the floor in view.",
+        limits=(0.0, 10.0),
+        live=True,
+    )
+    camera_pitch: float = _setting(
+        0.0, "Radians by which the camera looks down.", limits=(-1.5, 1.5), live=True
+    )
+    camera_roll: float = _setting(
+        0.0,
+        "Radians by which the camera is turned clockwise, seen from behind.",
+        limits=(-3.15, 3.15),
+        live=True,
+    )
+    scan_min_height: float = _setting(
+        0.05,
+        "Metres above the floor from which the scan counts a reading, plus 1.5 cm for each metre "
+        "of range.",
+        limits=(0.0, 10.0),
+        live=True,
+    )
+    scan_max_height: float = _setting(
+        1.2,
+        "Metres above the floor up to which it does: the robot's height.",
+        limits=(0.01, 10.0),
+        live=True,
+    )
+    scan_max_range: float = _setting(
+        5.0, "Metres to which the scan reaches.", limits=(0.1, 100.0), live=True
+    )
+    scan_frame: str = _setting(
+        "", "The scan's level frame. Empty takes the node's namespace and name, and _level."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scan_min_height >= self.scan_max_height:
+            raise InputError(
+                f"scan_min_height ({self.scan_min_height:g}) must be below "
+                f"scan_max_height ({self.scan_max_height:g})"
+            )
+
+
+@dataclass(frozen=True)
+class NodeSettings(CameraSettings):
+    """Adds what only a live stream needs."""
+
+    rgb_transport: str = _setting(
+        "auto",
+        "How colour arrives. auto takes raw images where they are offered.",
+        choices=("auto", "raw", "compressed"),
+    )
+    depth_transport: str = _setting(
+        "auto", "The same for depth.", choices=("auto", "raw", "compressedDepth")
     )
     max_age: float = _setting(
         0.0,
         "Depth is withheld when the newest segmented frame is more seconds old than this. 0 takes "
         "the larger of 0.5 s and three network periods, and at most 5 s.",
         limits=(0.0, 60.0),
+        live=True,
     )
     segment_every_frame: bool = _setting(
         False, "Publish only frames that were segmented themselves, at the network's rate."
     )
-    assume_registered: bool = _setting(
-        False, "Treat depth as registered to colour although its frame id differs."
+    restart_after: float = _setting(
+        60.0,
+        "Seconds for which a network may hang or keep failing before the node restarts itself. "
+        "0 is never.",
+        limits=(0.0, 3600.0),
+        live=True,
     )

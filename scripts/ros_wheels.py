@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 _PACKAGES = """
-    rclpy[fastrtps] sensor-msgs diagnostic-msgs ament-cmake ament-package
+    rclpy[fastrtps] sensor-msgs diagnostic-msgs visualization-msgs ament-cmake ament-package
     ament-cmake-include-directories rosidl-default-generators rosidl-core-generators ament-cmake-ros
     ament-cmake-gmock ament-cmake-gtest ament-cmake-pytest python-cmake-module
 """

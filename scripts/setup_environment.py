@@ -11,7 +11,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 import ros_wheels
@@ -33,8 +34,11 @@ def main(extras: list[str]) -> None:
     print(f"Setting up {VENV} on {ros or 'ROS 2 Jazzy wheels'}", flush=True)
     create_environment(base, ros)
     install_requirements(base, ros, extras)
-    build(base, ros)
-    link_messages(ros)
+    packages = {"mirror_perception": ROOT}
+    if ros is None or not (ros / "share" / "tf2_msgs").is_dir():
+        packages["tf2_msgs"] = ROOT / "scripts" / "tf2_msgs"
+    build(base, ros, packages.values())
+    link_messages(ros, packages)
 
 
 def sourced_ros() -> Path | None:
@@ -57,7 +61,8 @@ def create_environment(base: str, ros: Path | None) -> None:
         return
     if VENV.exists() and not STATE.exists():
         sys.exit(f"{VENV} was not made by `make setup`; move it away first")
-    for folder in (VENV, ROOT / "build" / "mirror_perception", INSTALL / "mirror_perception"):
+    built = product((ROOT / "build", INSTALL), ("mirror_perception", "tf2_msgs"))
+    for folder in (VENV, *(tree / package for tree, package in built)):
         shutil.rmtree(folder, ignore_errors=True)
     try:
         run(base, "-m", "venv", *(["--system-site-packages"] if ros else []), VENV)
@@ -101,23 +106,24 @@ def declared_requirements(extras: list[str]) -> list[str]:
     return [match[1] for match in matches if match[2] in (None, *extras)]
 
 
-def build(base: str, ros: Path | None) -> None:
+def build(base: str, ros: Path | None, sources: Iterable[Path]) -> None:
     print("Building the ROS package", flush=True)
     environment = os.environ if ros else os.environ | ros_wheels.build_variables(VENV)
     defines = [f"-DPython3_EXECUTABLE={base if ros else PYTHON}", "--no-warn-unused-cli"]
     defines.append(f"-DMIRROR_PERCEPTION_PYTHON={PYTHON}")
-    colcon = [PYTHON, "-m", "colcon", "--log-level", "error", "build", "--paths", ROOT]
+    colcon = [PYTHON, "-m", "colcon", "--log-level", "error", "build", "--paths", *sources]
     run(*colcon, "--cmake-args", *defines, env=environment)
 
 
-def link_messages(ros: Path | None) -> None:
+def link_messages(ros: Path | None, packages: Iterable[str]) -> None:
     """Lets the programs in .venv/bin use the messages with no workspace sourced."""
-    prefix = INSTALL / "mirror_perception"
-    packages = next(prefix.glob("**/mirror_perception/msg/__init__.py")).parents[2]
+    prefixes = [INSTALL / package for package in packages]
+    folders = [next(p.glob(f"**/{p.name}/msg/__init__.py")).parents[2] for p in prefixes]
     site = Path(ask(PYTHON, "import sysconfig; print(sysconfig.get_path('purelib'))"))
-    (site / "mirror_perception_messages.pth").write_text(f"{packages}\n")
+    (site / "mirror_perception_messages.pth").write_text("".join(f"{f}\n" for f in folders))
     if ros is None:
-        ros_wheels.link_libraries(VENV, prefix)
+        for prefix in prefixes:
+            ros_wheels.link_libraries(VENV, prefix)
         return
     for program, module in PROGRAMS.items():
         (VENV / "bin" / program).write_text(

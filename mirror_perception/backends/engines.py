@@ -10,12 +10,16 @@ from typing import Any
 
 from filelock import FileLock
 
+from mirror_perception.activity import doing
 from mirror_perception.backends import GraphFile, hardware
 from mirror_perception.backends.errors import as_model_error
 from mirror_perception.errors import ModelError
 from mirror_perception.files import new_file
 from mirror_perception.segmentation.inputs import SMALLEST_SIDE, input_size
 from mirror_perception.segmentation.store import home
+from mirror_perception.states import State
+
+_BUILDING = "Building an engine. This happens once, and can take many minutes"
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +66,7 @@ def build_engine(graph: GraphFile, *, unless_cached: bool = False) -> bytes:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # One build at a time: two would spoil each other's timings, and may not fit in memory.
-        with FileLock(path.parent / ".lock"):
+        with doing(State.BUILDING_ENGINE, _BUILDING), FileLock(path.parent / ".lock"):
             if unless_cached and (engine := cached_engine(graph)):
                 return engine
             _log.info("Building %s. This happens once, and can take many minutes.", path)

@@ -3,11 +3,15 @@
 import ctypes
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 GPU_BACKENDS = ("tensorrt", "torch")
 """Fastest first."""
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 """Of CUDA's CUdevice_attribute."""
+_JETSON = Path("/etc/nv_tegra_release")
+_PCI_DEVICES = Path("/sys/bus/pci/devices")
+_NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
 @cache
@@ -30,6 +34,19 @@ def gpu_name() -> str | None:
     return None if failed else f"{name.value.decode()} (sm {major.value}.{minor.value})"
 
 
+def gpu_is_fitted() -> bool:
+    """Whether there is an NVIDIA GPU, even one that CUDA cannot reach."""
+    return (
+        gpu_name() is not None
+        or _JETSON.exists()
+        or any(
+            vendor.read_text().startswith(_NVIDIA)
+            and vendor.with_name("class").read_text().startswith(_DISPLAY_CLASS)
+            for vendor in _PCI_DEVICES.glob("*/vendor")
+        )
+    )
+
+
 def tensorrt_module() -> str | None:
     return next((name for name in ("tensorrt", "tensorrt_rtx") if find_spec(name)), None)
 
@@ -50,6 +67,11 @@ def gpu_obstacle(backend: str) -> str:
     """Why a backend cannot use a GPU here; empty if it can."""
     if backend not in GPU_BACKENDS:
         return f"{backend} runs on the CPU"
+    if gpu_name() is None and gpu_is_fitted():
+        return (
+            "CUDA cannot reach the NVIDIA GPU: its driver is not loaded, or this user or container "
+            "has no access to it"
+        )
     if gpu_name() is None:
         return "there is no NVIDIA GPU, or its driver is not loaded"
     if missing := missing_library(backend):

@@ -4,20 +4,33 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.cli.program import settings_from
+from mirror_perception.cli.program import settings_from, topics_from
+from mirror_perception.errors import InputError
 from mirror_perception.ros import require_ros
-from mirror_perception.settings import Settings
+from mirror_perception.settings import CameraSettings, Settings
 
 if TYPE_CHECKING:
+    from mirror_perception.recordings.bags.offline import BagSummary
     from mirror_perception.recordings.results import Summary
+
+_FOLDER_RATE = 5.0
 
 
 def run(options: Namespace) -> int:
-    """Process a frame folder, with no ROS needed."""
+    """Process a frame folder or a bag, with no ROS needed."""
+    from mirror_perception.recordings.bags import is_bag
     from mirror_perception.recordings.offline import process_folder
 
-    settings, masks = settings_from(options), options.masks
-    return _finish(process_folder(options.input, options.out, settings, masks, options.sequence))
+    settings, masks = settings_from(options, CameraSettings), options.masks
+    if not is_bag(options.input):
+        return _finish(
+            process_folder(options.input, options.out, settings, masks, options.sequence)
+        )
+    if masks:
+        raise InputError("--masks are matched to frames by name, and a bag's frames have none")
+    from mirror_perception.recordings.bags.offline import process_bag
+
+    return _finish(process_bag(options.input, options.out, settings, topics_from(options)))
 
 
 def demo(options: Namespace) -> int:
@@ -41,13 +54,20 @@ def node(options: Namespace) -> None:
 
 
 def play(options: Namespace) -> int:
-    """Publish a frame folder as a camera would."""
+    """Publish a frame folder or a bag as a camera would."""
     require_ros()
-    from mirror_perception.ros import player, recorder
+    from mirror_perception.recordings.bags import is_bag
+    from mirror_perception.ros import bag_player, player, recorder
 
+    source, rate, arguments = options.input, options.rate, options.ros_arguments
+    if is_bag(source):
+        if options.record:
+            raise InputError("--record takes a frame folder; `run` writes the results for a bag")
+        bag_player.play_bag(source, topics_from(options), rate, options.loop, arguments)
+        return 0
     if options.record:
-        return _finish(recorder.record_node(options.input, options.record, options.ros_arguments))
-    return int(player.play(options.input, options.rate, options.loop, options.ros_arguments) > 0)
+        return _finish(recorder.record_node(source, options.record, arguments))
+    return int(player.play(source, rate or _FOLDER_RATE, options.loop, arguments) > 0)
 
 
 def models(options: Namespace) -> None:
@@ -57,14 +77,19 @@ def models(options: Namespace) -> None:
     if options.action == "list":
         list_models(options.names)
     else:
-        prepare_models(options.names, settings_from(options))
+        prepare_models(options.names, settings_from(options, Settings))
 
 
 def doctor(options: Namespace) -> int:
-    """Run each model on each usable backend, compare the results, and name what is missing."""
-    from mirror_perception.cli.doctor import examine
+    """Prove each model on each usable backend, look at the live topics, and say what to change."""
+    from mirror_perception.cli.doctor import examine_models, examine_ros
 
-    return int(not examine(options.names, settings_from(options)))
+    settings, healthy = settings_from(options, CameraSettings), True
+    if options.only != "topics":
+        healthy = examine_models(options.names, settings)
+    if options.only != "models":
+        healthy &= examine_ros(topics_from(options), settings)
+    return int(not healthy)
 
 
 def bench(options: Namespace) -> None:
@@ -72,9 +97,9 @@ def bench(options: Namespace) -> None:
     from mirror_perception.benchmark import report
 
     parts = options.only or report.PARTS
-    report.bench(parts, settings_from(options), options.seconds)
+    report.bench(parts, settings_from(options, Settings), options.seconds)
 
 
-def _finish(summary: "Summary") -> int:
+def _finish(summary: "Summary | BagSummary") -> int:
     print(summary)
     return int(summary.dropped > 0)

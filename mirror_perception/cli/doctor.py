@@ -22,10 +22,11 @@ from mirror_perception.segmentation.agreement import LIMITS, Agreement
 from mirror_perception.segmentation.model import Model
 from mirror_perception.segmentation.network import Network
 from mirror_perception.segmentation.store import PAPER_MODELS, find_model, home, installed_models
-from mirror_perception.settings import Settings
+from mirror_perception.settings import CameraSettings, Settings
+from mirror_perception.topics import Topics
 
 
-def examine(names: Sequence[str], settings: Settings) -> bool:
+def examine_models(names: Sequence[str], settings: Settings) -> bool:
     """Prints the findings. True unless something that should work does not."""
     for subject, finding in _machine().items():
         print(f"{subject:<12} {finding}")
@@ -41,6 +42,18 @@ def examine(names: Sequence[str], settings: Settings) -> bool:
     for name in sorted(set(PAPER_MODELS.values()) - {*names, *installed_models()}):
         print(f"\n{name}\n  not installed; see `mirror-training import {name} --help`")
     return healthy
+
+
+def examine_ros(named: Topics, settings: CameraSettings) -> bool:
+    print("\nLive topics", flush=True)
+    try:
+        require_ros()
+    except MirrorPerceptionError as error:
+        print(f"  Not looked at: {error}")
+        return named == Topics()
+    from mirror_perception.ros.checkup import examine_topics
+
+    return examine_topics(named, settings)
 
 
 def _machine() -> dict[str, str]:

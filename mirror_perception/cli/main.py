@@ -7,7 +7,10 @@ from pathlib import Path
 
 from mirror_perception import __version__
 from mirror_perception.cli import commands
-from mirror_perception.cli.program import add_command, add_settings, execute, within
+from mirror_perception.cli.program import add_command, add_settings, add_topics, execute, within
+from mirror_perception.settings import CameraSettings
+
+_INPUT = "a folder with image/, depth/ and camera.yaml, or a ROS 2 bag"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,11 +32,12 @@ def build_parser() -> ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     run = add_command(subparsers, commands.run)
-    run.add_argument("input", type=Path, help="a folder with image/, depth/ and camera.yaml")
+    run.add_argument("input", type=Path, help=_INPUT)
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
     run.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
     run.add_argument("--sequence", action="store_true", help="it is a video: track the mirrors")
-    add_settings(run)
+    add_topics(run, "a bag's topics")
+    add_settings(run, kind=CameraSettings)
 
     demo = add_command(subparsers, commands.demo)
     demo.add_argument(
@@ -44,9 +48,9 @@ def build_parser() -> ArgumentParser:
     add_command(subparsers, commands.node).epilog = "Set parameters with --ros-args -p NAME:=VALUE."
 
     play = add_command(subparsers, commands.play)
-    play.add_argument("input", type=Path, help="a folder with image/, depth/ and camera.yaml")
+    play.add_argument("input", type=Path, help=_INPUT)
     play.add_argument(
-        "--rate", type=within(0.01, 1000.0), default=5.0, help="frames a second; default: 5"
+        "--rate", type=within(0.01, 1000.0), help="frames a second; default: 5, or a bag's own pace"
     )
     mode = play.add_mutually_exclusive_group()
     mode.add_argument("--loop", action="store_true", help="start again at the end")
@@ -56,6 +60,7 @@ def build_parser() -> ArgumentParser:
         metavar="DIR",
         help="wait for the node's answer to each frame, and write the answers as run would",
     )
+    add_topics(play, "a bag's topics")
     play.epilog = "Remap topics with --ros-args -r FROM:=TO."
 
     bench = add_command(subparsers, commands.bench)
@@ -67,7 +72,13 @@ def build_parser() -> ArgumentParser:
 
     models = add_command(subparsers, commands.models)
     models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")
-    for command in (models, add_command(subparsers, commands.doctor)):
+    doctor = add_command(subparsers, commands.doctor)
+    for command in (models, doctor):
         command.add_argument("names", nargs="*", metavar="MODEL", help="default: all installed")
-        add_settings(command, "backend", "precision", "backbone_folder")
+    loading = "backend", "precision", "backbone_folder"
+    add_settings(models, *loading)
+    doctor.add_argument("--only", choices=["models", "topics"])
+    add_topics(doctor, "the camera's topics")
+    reading = "depth_scale", "max_stamp_difference", "assume_registered"
+    add_settings(doctor, *loading, *reading, kind=CameraSettings)
     return parser

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 from mirror_perception.errors import MirrorPerceptionError
 from mirror_perception.settings import Settings
+from mirror_perception.topics import CAMERAS, Topics
 
 _Number = TypeVar("_Number", int, float)
+_Settings = TypeVar("_Settings", bound=Settings)
 
 
 def execute(program: str, options: Namespace) -> int:
@@ -34,11 +36,15 @@ def add_command(subparsers: Any, function: Callable[[Namespace], int | None]) ->
     return parser
 
 
-def add_settings(parser: ArgumentParser, *only: str) -> None:
+def add_settings(parser: ArgumentParser, *only: str, kind: type[Settings] = Settings) -> None:
     group = parser.add_argument_group("settings")
-    for setting in (s for s in Settings.declared() if not only or s.name in only):
+    for setting in (s for s in kind.declared() if not only or s.name in only):
+        option = "--" + setting.name.replace("_", "-")
+        if isinstance(setting.default, bool):
+            group.add_argument(option, action="store_true", help=setting.description)
+            continue
         group.add_argument(
-            "--" + setting.name.replace("_", "-"),
+            option,
             type=type(setting.default),
             default=setting.default,
             choices=setting.choices or None,
@@ -46,9 +52,21 @@ def add_settings(parser: ArgumentParser, *only: str) -> None:
         )
 
 
-def settings_from(options: Namespace) -> Settings:
-    names = {setting.name for setting in Settings.declared()}
-    return Settings(**{name: value for name, value in vars(options).items() if name in names})
+def settings_from(options: Namespace, kind: type[_Settings]) -> _Settings:
+    names = {setting.name for setting in kind.declared()}
+    return kind(**{name: value for name, value in vars(options).items() if name in names})
+
+
+def add_topics(parser: ArgumentParser, title: str) -> None:
+    group = parser.add_argument_group(title, "They are found when they are not named.")
+    group.add_argument("--camera", choices=CAMERAS, help="the topics of this driver")
+    for name in vars(Topics()):
+        group.add_argument(f"--{name.replace('_', '-')}-topic", default="", metavar="TOPIC")
+
+
+def topics_from(options: Namespace) -> Topics:
+    named = Topics(*(getattr(options, f"{name}_topic") for name in vars(Topics())))
+    return named.over(CAMERAS.get(options.camera, Topics()))
 
 
 def within(low: _Number, high: _Number) -> Callable[[str], _Number]:

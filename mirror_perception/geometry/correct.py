@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mirror_perception.arrays import Array
 from mirror_perception.geometry.depth import Depth, tolerance
 from mirror_perception.geometry.mirror import Sighting
 
@@ -26,3 +27,18 @@ def correct(depth: Depth, sightings: Sequence[Sighting]) -> Depth:
             limit = np.full_like(limit, np.nan)
         np.copyto(corrected[window], depth.encode(limit), where=false)
     return Depth(corrected, depth.scale)
+
+
+def obstacles(corrected: Depth, sightings: Sequence[Sighting]) -> Array:
+    """(H, W) float32 metres for a planner, which would take an empty mirror for free space: one
+    without a plane stands at the depth of its rim. Infinities stay; no reading is NaN."""
+    metres = corrected.metres
+    if corrected.raw.dtype == np.float32:
+        metres = np.where(corrected.raw == np.inf, corrected.raw, metres)
+        metres[corrected.too_near] = -np.inf
+    for sighting in sightings:
+        if sighting.mirror.plane is None and sighting.limit is not None:
+            metres = metres.copy() if metres is corrected.metres else metres
+            window = metres[sighting.region.window]
+            np.fmin(window, sighting.limit, out=window, where=sighting.region.inside)
+    return metres

@@ -1,14 +1,12 @@
 """Two rates: every frame is corrected at once, while the networks work on the newest they can."""
 
-import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError, MirrorPerceptionError, ModelError, MotionLostError
+from mirror_perception.errors import ModelError, TooSlowError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.tracking.tracker import Tracker
 from mirror_perception.geometry.tracking.view import View
@@ -18,7 +16,6 @@ from mirror_perception.pipeline import Observation, Pipeline, corrected, with_mi
 from mirror_perception.result import Result
 
 _Label = TypeVar("_Label", contravariant=True)
-_log = logging.getLogger(__name__)
 
 
 class Sink(Protocol[_Label]):
@@ -36,6 +33,7 @@ class Sink(Protocol[_Label]):
 class _Item(Generic[_Label]):
     label: _Label
     frame: Frame
+    tracker: Tracker
     view: View
     arrival: float
     wants_materials: bool
@@ -63,6 +61,19 @@ class Stream(Generic[_Label]):
         """When the frame of the newest result arrived, or why there is none."""
         self._waiting: _Item[_Label] | None = None
         self._published_until = -float("inf")
+        self._failing: tuple[float, float] | None = None
+        """When the first and the last of an unbroken run of failures came."""
+
+    @property
+    def stuck_for(self) -> float:
+        """Seconds for which the mirror network has hung, or done nothing but fail."""
+        began = self.mirrors.busy_since
+        first, last = self._failing or (0.0, 0.0)
+        return max(last - first, 0.0 if began is None else time.monotonic() - began)
+
+    def forget(self) -> None:
+        """The next frame is not of the same video."""
+        self._tracker, self._basis, self._waiting = self._tracker.afresh(), None, None
 
     def close(self) -> None:
         self.mirrors.close()
@@ -73,7 +84,7 @@ class Stream(Generic[_Label]):
         assert frame.camera is not None
         keeps_up = self.mirrors.is_idle
         view = self._tracker.follow(frame.color, frame.depth.metres, frame.camera)
-        item = _Item(label, frame, view, arrival, self._sink.materials_wanted)
+        item = _Item(label, frame, self._tracker, view, arrival, self._sink.materials_wanted)
         self.poll()
         self.mirrors.submit(item)
         if self._own_results_only:
@@ -88,41 +99,35 @@ class Stream(Generic[_Label]):
     def poll(self) -> None:
         for done in self.mirrors.collect():
             item, observation = done.job, done.answer
-            with self.guarded():
+            with self._health.guarded():
                 if isinstance(observation, Exception):
+                    now = time.monotonic()
+                    self._failing = (self._failing or (now, now))[0], now
                     self._basis = observation
                     raise observation
                 self._health.segmented(done.seconds)
+                self._failing = None
+                if item.tracker is not self._tracker:
+                    continue
                 self._tracker.learn(item.view, observation.sightings)
                 self._basis = item.arrival
                 self._answer(item)
                 self._send_materials(item, observation.seen.materials)
         for labelled in self._materials.collect():
-            with self.guarded():
+            with self._health.guarded():
                 if isinstance(labelled.answer, Exception):
                     raise labelled.answer
                 self._send_materials(labelled.job, labelled.answer)
 
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """Whatever one frame does, it is reported, and the next is still processed."""
-        try:
-            yield
-        except Exception as error:
-            is_bad_frame = isinstance(error, InputError) and not isinstance(error, MotionLostError)
-            cause = f"{'Dropped a frame' if is_bad_frame else 'Corrected depth withheld'}: {error}"
-            _log.warning(cause, exc_info=not isinstance(error, MirrorPerceptionError))
-            self._health.dropped(time.monotonic(), cause)
-
     def _answer(self, item: _Item[_Label]) -> None:
         if item.mask is not None or item.arrival < self._published_until:
             return
-        with self.guarded():
+        with self._health.guarded():
             if not isinstance(self._basis, float):
                 raise ModelError(f"segmentation failed: {self._basis}")
             age, limit = time.monotonic() - self._basis, self._health.max_age
             if age > limit:
-                raise ModelError(
+                raise TooSlowError(
                     f"too slow; the result is {age:.2f} s old and max_age is {limit:.2f} s"
                 )
             result = corrected(item.frame, self._tracker.carry(item.view))

@@ -9,6 +9,9 @@ from typing import Generic, TypeVar
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 
+_LONGEST_JOB = 10.0
+"""Seconds that closing waits. A backend that hangs must not keep the process alive."""
+
 
 @dataclass(frozen=True, eq=False)
 class Done(Generic[_Job, _Answer]):
@@ -28,7 +31,7 @@ class Worker(Generic[_Job, _Answer]):
         self._done: list[Done[_Job, _Answer]] = []
         self.busy_since: float | None = None
         """On the monotonic clock."""
-        self._thread = threading.Thread(target=self._run, name="network")
+        self._thread = threading.Thread(target=self._run, name="network", daemon=True)
         self._thread.start()
 
     @property
@@ -51,7 +54,7 @@ class Worker(Generic[_Job, _Answer]):
         with self._changed:
             self._stopped.set()
             self._changed.notify()
-        self._thread.join()
+        self._thread.join(_LONGEST_JOB)
 
     def _run(self) -> None:
         while True:

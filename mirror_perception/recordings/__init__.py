@@ -1,1 +1,1 @@
-"""Frame folders: reading them, and writing what the pipeline made of them."""
+"""Frame folders and bags: reading them, and writing what the pipeline made of them."""

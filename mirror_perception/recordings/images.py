@@ -8,6 +8,7 @@ import numpy as np
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_perception.geometry.camera import same_aspect, size_of
+from mirror_perception.limits import check_encoded
 
 
 def read_color(path: Path, *, upright: bool = False) -> Array:
@@ -62,7 +63,9 @@ def _read_channel(path: Path, dtype: type, requirement: str) -> Array:
 
 def _decode(path: Path, flags: int) -> Array:
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+        data = path.read_bytes()
+        check_encoded(str(path), data)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
     except cv2.error:

@@ -19,9 +19,10 @@ from mirror_perception.benchmark.video import swaying_video
 from mirror_perception.errors import MirrorPerceptionError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.camera import Size
+from mirror_perception.messages.images import depth_from
+from mirror_perception.messages.outputs import TOPICS
 from mirror_perception.ros.domain import private_domain
-from mirror_perception.ros.images import depth_from
-from mirror_perception.ros.outputs import TOPICS
+from mirror_perception.ros.messages import message_class
 from mirror_perception.ros.player import Player
 from mirror_perception.ros.session import ros_node, spinning
 from mirror_perception.settings import Settings
@@ -30,7 +31,7 @@ _RATE = 30
 _WARM_UP = 45
 """Answers that are left out."""
 _LONGEST_RELAY = 10.0
-_ALSO_SUBSCRIBED = ("mirrors", "materials")
+_ALSO_SUBSCRIBED = ("mirrors", "materials", "points", "scan")
 _BEYOND_GLASS = 4000
 """Millimetres. The middle of the video is always mirror, nearer than this, with a room behind."""
 
@@ -81,7 +82,9 @@ class _Client:
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 5)
         for topic in _ALSO_SUBSCRIBED:
             name = f"mirror_perception/{topic}"
-            node.create_subscription(TOPICS[topic], name, lambda _: None, 5, raw=True)
+            node.create_subscription(
+                message_class(TOPICS[topic]), name, lambda _: None, 5, raw=True
+            )
 
     def run(self, video: Sequence[Frame], frames: int, process: subprocess.Popen[bytes]) -> Run:
         stamps, memory, due = list[tuple[int, int]](), list[int](), time.monotonic()

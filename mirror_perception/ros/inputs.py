@@ -1,4 +1,4 @@
-"""The camera's four topics. Callbacks only queue messages, and another thread takes them."""
+"""The camera's four topics. Callbacks only check and queue messages; another thread takes them."""
 
 import threading
 import time
@@ -6,36 +6,47 @@ from functools import partial
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
 
 from mirror_perception.errors import InputError
-from mirror_perception.ros.cameras import camera_from
-from mirror_perception.ros.capture import Capture
-from mirror_perception.ros.pairing import Pairer
-from mirror_perception.ros.subscription import MatchedSubscription
+from mirror_perception.live.health import Health
+from mirror_perception.messages import CAMERA_INFO, Message, stamp_of
+from mirror_perception.messages.cameras import camera_from
+from mirror_perception.messages.capture import Capture
+from mirror_perception.messages.images import check_color, check_depth
+from mirror_perception.messages.pairing import Pairer
+from mirror_perception.ros.subscription import IMAGES, MatchedSubscription, transports_of
+from mirror_perception.settings import NodeSettings
+from mirror_perception.states import Report, State
+from mirror_perception.topics import HOW_TO_REGISTER
 
 _SILENCE = 2.0
 """Seconds without a message, or without a pair, that count as a fault."""
 
 
 class Inputs:
-    def __init__(self, node: Node, max_stamp_difference: float) -> None:
-        self.pairer: Pairer[Image] = Pairer(max_stamp_difference)
-        self._changed = threading.Condition()
-        self._infos: dict[str, CameraInfo] = {}
+    def __init__(self, node: Node, settings: NodeSettings, health: Health) -> None:
+        self.pairer: Pairer[Message] = Pairer(settings.max_stamp_difference)
+        self._health, self._changed = health, threading.Condition()
+        self._infos: dict[str, Message] = {}
         self._info_fault, self._woken = "", False
         self._heard: dict[str, float] = {}
         self._unanswered_since: float | None = None
-        self._topics = {
-            (stream, leaf): MatchedSubscription(
-                node, kind, f"{stream}/{leaf}", partial(callback, stream)
+        self._images: dict[str, MatchedSubscription] = {}
+        self._info_topics: dict[str, MatchedSubscription] = {}
+        transports = {"rgb": settings.rgb_transport, "depth": settings.depth_transport}
+        for stream, transport in transports.items():
+            info, image = (
+                node.resolve_topic_name(f"{stream}/{t}") for t in ("camera_info", "image")
             )
-            for stream in ("rgb", "depth")
-            for leaf, kind, callback in (
-                ("camera_info", CameraInfo, self._on_info),
-                ("image", Image, self._on_image),
+            self._info_topics[stream] = MatchedSubscription(
+                node, [info], [CAMERA_INFO], partial(self._on_info, stream)
             )
-        }
+            self._images[stream] = MatchedSubscription(
+                node,
+                transports_of(image, stream, transport),
+                IMAGES,
+                partial(self._on_image, stream),
+            )
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(0.25, self._follow_publishers, clock=steady)
 
@@ -57,39 +68,45 @@ class Inputs:
             infos = self._infos.get("rgb"), self._infos.get("depth")
             return Capture(color.message, depth.message, *infos, depth.arrival)
 
-    def fault(self) -> str:
-        """Why no pairs are coming; empty if they are."""
+    def fault(self) -> Report | None:
+        """Why no pairs are coming, if they are not."""
         with self._changed:
-            now, names = time.monotonic(), {key: s.name for key, s in self._topics.items()}
-            silent = [
-                s for s in ("rgb", "depth") if now - self._heard.get(s, -_SILENCE) >= _SILENCE
-            ]
+            now = time.monotonic()
+            silent = [s for s in self._images if now - self._heard.get(s, -_SILENCE) >= _SILENCE]
             if silent:
-                topics = " or ".join(names[stream, "image"] for stream in silent)
-                return f"No images on {topics}: is the camera running, and are the topics right?"
+                topics = " or ".join(self._images[stream].offer.topic for stream in silent)
+                advice = "is the camera running, and are the topics right?"
+                if silent == ["depth"]:
+                    advice = f"is the driver registering depth to colour ({HOW_TO_REGISTER})?"
+                doctor = "`mirror-perception doctor` looks at the topics"
+                return Report(State.NO_INPUT, f"No images on {topics}: {advice} {doctor}")
             if not self._infos:
-                topics = f"{names['rgb', 'camera_info']} or {names['depth', 'camera_info']}"
-                return f"No usable camera info on {topics}{self._info_fault}"
+                topics = " or ".join(each.offer.topic for each in self._info_topics.values())
+                message = f"No usable camera info on {topics}{self._info_fault}"
+                return Report(State.NO_CAMERA_INFO, message)
             since = self._unanswered_since
             if since is not None and now - since > _SILENCE and not self.pairer.has_pair:
-                return (
+                return Report(
+                    State.NO_PAIRS,
                     f"No pairs: colour's stamps are {self.pairer.offset or 0:+.3f} s from depth's. "
-                    "Synchronise the streams in the driver, or raise max_stamp_difference"
+                    "Synchronise the streams in the driver, or raise max_stamp_difference",
                 )
-            return ""
+            return None
 
-    def _on_image(self, stream: str, message: Image) -> None:
-        stamp = message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec
-        with self._changed:
-            now = self._heard[stream] = time.monotonic()
-            if stream == "rgb":
-                self.pairer.add_color(message, stamp, now)
-            else:
-                self.pairer.add_depth(message, stamp, now)
-                self._unanswered_since = self._unanswered_since or now
-            self._changed.notify()
+    def _on_image(self, stream: str, message: Message) -> None:
+        now = self._heard[stream] = time.monotonic()
+        with self._health.guarded():
+            # Before it is queued, where it would take a good image's partner.
+            (check_color if stream == "rgb" else check_depth)(message)
+            with self._changed:
+                if stream == "rgb":
+                    self.pairer.add_color(message, stamp_of(message), now)
+                else:
+                    self.pairer.add_depth(message, stamp_of(message), now)
+                    self._unanswered_since = self._unanswered_since or now
+                self._changed.notify()
 
-    def _on_info(self, stream: str, message: CameraInfo) -> None:
+    def _on_info(self, stream: str, message: Message) -> None:
         try:
             camera_from(message)
         except InputError as error:
@@ -99,5 +116,5 @@ class Inputs:
             self._infos[stream] = message
 
     def _follow_publishers(self) -> None:
-        for subscription in self._topics.values():
+        for subscription in (*self._info_topics.values(), *self._images.values()):
             subscription.follow_publishers()

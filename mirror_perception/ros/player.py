@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from tqdm import tqdm
@@ -16,9 +17,11 @@ from tqdm import tqdm
 from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.camera import size_of
+from mirror_perception.messages import CAMERA_INFO, IMAGE
+from mirror_perception.messages.cameras import info_fields
+from mirror_perception.messages.images import image_fields
 from mirror_perception.recordings.folder import FrameFolder
-from mirror_perception.ros.cameras import info_message
-from mirror_perception.ros.images import image_message
+from mirror_perception.ros.messages import to_ros
 from mirror_perception.ros.session import ros_node, spinning
 
 NAME = "mirror_player"
@@ -31,7 +34,7 @@ class Player:
     def __init__(self, node: Node) -> None:
         self._node = node
         streams = ("rgb", "depth")
-        self._images = [node.create_publisher(Image, f"{s}/image", 5) for s in streams]
+        self.images = [node.create_publisher(Image, f"{s}/image", 5) for s in streams]
         self._infos = [node.create_publisher(CameraInfo, f"{s}/camera_info", 5) for s in streams]
 
     def publish(self, frame: Frame) -> Header:
@@ -39,23 +42,28 @@ class Player:
         assert frame.camera is not None
         header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=_FRAME_ID)
         pictures = frame.color, frame.depth.raw
-        for images, infos, pixels in zip(self._images, self._infos, pictures, strict=True):
-            infos.publish(info_message(header, frame.camera.scaled_to(size_of(pixels))))
-            images.publish(image_message(header, pixels))
+        for images, infos, pixels in zip(self.images, self._infos, pictures, strict=True):
+            camera = frame.camera.scaled_to(size_of(pixels))
+            infos.publish(to_ros(CAMERA_INFO, info_fields(header, camera)))
+            images.publish(to_ros(IMAGE, image_fields(header, pixels)))
         return header
 
-    def wait_for_subscriber(self, check: Callable[[], None] = lambda: None) -> None:
-        """A short clip would be over before the node had found it. `check` may raise to give up."""
-        _log.info("Waiting for a subscriber on %s", " or ".join(p.topic_name for p in self._images))
-        while not any(publisher.get_subscription_count() for publisher in self._images):
-            check()
-            time.sleep(0.05)
-        # The subscriber's other topics, and its side of each, connect a moment later.
-        time.sleep(0.5)
 
-    def flush(self) -> None:
-        for publisher in self._images:
-            publisher.wait_for_all_acked(Duration(seconds=2))
+def wait_for_subscriber(
+    images: Sequence[Publisher], check: Callable[[], None] = lambda: None
+) -> None:
+    """A short clip would be over before the node had found it. `check` may raise to give up."""
+    _log.info("Waiting for a subscriber on %s", " or ".join(each.topic_name for each in images))
+    while not any(publisher.get_subscription_count() for publisher in images):
+        check()
+        time.sleep(0.05)
+    # The subscriber's other topics, and its side of each, connect a moment later.
+    time.sleep(0.5)
+
+
+def flush(images: Sequence[Publisher]) -> None:
+    for publisher in images:
+        publisher.wait_for_all_acked(Duration(seconds=2))
 
 
 def open_playable(path: Path) -> FrameFolder:
@@ -71,7 +79,7 @@ def play(path: Path, rate: float, loop: bool, ros_arguments: Sequence[str]) -> i
     with suppress(KeyboardInterrupt), ros_node(NAME, ros_arguments) as node:
         player = Player(node)
         with spinning(node):
-            player.wait_for_subscriber()
+            wait_for_subscriber(player.images)
             names = cycle(folder.names) if loop else folder.names
             # A loop has no end to show progress toward, and would fill a launch log.
             for name in tqdm(names, "Playing", unit="frame", disable=loop):
@@ -83,5 +91,5 @@ def play(path: Path, rate: float, loop: bool, ros_arguments: Sequence[str]) -> i
                         _log.warning("Dropped frame %s: %s", name, error)
                     dropped.add(name)
                 time.sleep(max(due - time.monotonic(), 0))
-            player.flush()
+            flush(player.images)
     return len(dropped)

@@ -8,17 +8,18 @@ from typing import Any
 
 from rclpy.node import Node
 
-import mirror_perception.msg as msg
 from mirror_perception.errors import MirrorPerceptionError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.depth import Depth
+from mirror_perception.messages.images import depth_from, labels_from
+from mirror_perception.messages.mirrors import mirrors_from
+from mirror_perception.messages.outputs import LEGEND, TOPICS
 from mirror_perception.recordings.destination import check_destination
 from mirror_perception.recordings.results import Summary, record
 from mirror_perception.result import Result
-from mirror_perception.ros.images import depth_from, pixels_of
-from mirror_perception.ros.messages import mirrors_from
-from mirror_perception.ros.outputs import LATCHED, TOPICS
-from mirror_perception.ros.player import NAME, Player, open_playable
+from mirror_perception.ros.messages import message_class
+from mirror_perception.ros.player import NAME, Player, open_playable, wait_for_subscriber
+from mirror_perception.ros.publishers import LATCHED
 from mirror_perception.ros.session import ros_node, spinning
 
 _ATTEMPTS = 4
@@ -35,7 +36,7 @@ def record_node(
     with ros_node(NAME, ros_arguments) as node:
         client = _Client(node, check)
         with spinning(node):
-            client.player.wait_for_subscriber(check)
+            wait_for_subscriber(client.player.images, check)
             return record(folder, client.ask, out, "Processed by the ROS 2 node, over DDS.")
 
 
@@ -46,10 +47,18 @@ class _Client:
         self._changed = threading.Condition()
         for topic in ("depth/image", "mask", "mirrors", "materials"):
             node.create_subscription(
-                TOPICS[topic], f"mirror_perception/{topic}", partial(self._keep, topic), 5
+                message_class(TOPICS[topic]),
+                f"mirror_perception/{topic}",
+                partial(self._keep, topic),
+                5,
             )
-        legend = "mirror_perception/materials/legend"
-        node.create_subscription(msg.MaterialLegend, legend, partial(self._keep, "legend"), LATCHED)
+        legend, kind = LEGEND
+        node.create_subscription(
+            message_class(kind),
+            f"mirror_perception/{legend}",
+            partial(self._keep, "legend"),
+            LATCHED,
+        )
 
     def ask(self, name: str, frame: Frame) -> Result:
         # A frame is sent again if the node withheld its answer, or a topic was not yet connected.
@@ -79,8 +88,8 @@ class _Client:
     def _result(self) -> Result:
         labels = self._latest.get("materials")
         return Result(
-            pixels_of(self._latest["mask"], "mask")[..., 0] > 0,
+            labels_from(self._latest["mask"]) > 0,
             mirrors_from(self._latest["mirrors"]),
             Depth(depth_from(self._latest["depth/image"])),
-            None if labels is None else pixels_of(labels, "material")[..., 0],
+            None if labels is None else labels_from(labels),
         )

@@ -17,7 +17,7 @@ from mirror_perception.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-_PROFILE = Path(__file__).parents[1] / "data" / "fastdds.xml"
+IMAGE_PROFILE = Path(__file__).parents[1] / "data" / "fastdds.xml"
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def spinning(node: Node) -> Iterator[None]:
 def _use_image_profile() -> None:
     """Gives Fast DDS room for whole images, unless the user has set its transports up."""
     if not any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))):
-        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(_PROFILE)))
+        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(IMAGE_PROFILE)))
 
 
 def _interrupt(_number: int, _frame: FrameType | None) -> None:

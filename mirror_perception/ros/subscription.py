@@ -1,38 +1,85 @@
-"""A subscription whose QoS follows what the publishers offer."""
+"""A subscription whose transport and QoS follow what the publishers offer."""
 
-from collections.abc import Callable
-from typing import Any
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from mirror_perception.messages import COMPRESSED_IMAGE, IMAGE, Message
+from mirror_perception.ros.messages import message_class
+from mirror_perception.topics import TRANSPORTS, base_of
 
-class MatchedSubscription:
-    """No fixed choice works. A reliable subscriber never connects to a best-effort camera, and
+IMAGES = (IMAGE, COMPRESSED_IMAGE)
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """No fixed QoS works. A reliable subscriber never connects to a best-effort camera, and
     a best-effort one loses nearly all large images that a reliable one would get."""
 
-    def __init__(self, node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
-        self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
-        self._subscribe(reliable=True, latched=False)
-        self.name: str = self._subscription.topic_name
-        """After remapping."""
+    topic: str
+    kind: str
+    reliable: bool = True
+    latched: bool = False
 
-    def follow_publishers(self) -> None:
-        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self._topic)]
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
-        if offers and (reliable, latched) != self._current:
-            self._node.destroy_subscription(self._subscription)
-            self._subscribe(reliable, latched)
-            self._node.get_logger().info(f"Now matching the QoS that {self.name} offers")
-
-    def _subscribe(self, reliable: bool, latched: bool) -> None:
+    def subscribe(self, node: Node, callback: Callable[[Message], None]) -> object:
         qos = QoSProfile(
             depth=5,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+            reliability=ReliabilityPolicy.RELIABLE
+            if self.reliable
+            else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL
+            if self.latched
+            else DurabilityPolicy.VOLATILE,
         )
-        self._current = reliable, latched
-        self._subscription = self._node.create_subscription(
-            self._kind, self._topic, self._callback, qos
-        )
+        return node.create_subscription(message_class(self.kind), self.topic, callback, qos)
+
+    def __str__(self) -> str:
+        return f"{self.topic} ({'reliable' if self.reliable else 'best effort'})"
+
+
+def offer_on(node: Node, topic: str, kinds: Sequence[str]) -> Offer | None:
+    """What suits all of a topic's publishers; None if it has none of these kinds."""
+    publishers = node.get_publishers_info_by_topic(topic)
+    for kind in kinds:
+        if profiles := [each.qos_profile for each in publishers if each.topic_type == kind]:
+            reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in profiles)
+            latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in profiles)
+            return Offer(topic, kind, reliable, latched)
+    return None
+
+
+def transports_of(topic: str, stream: str, transport: str) -> list[str]:
+    """The topics on which an image may come, best first."""
+    if topic != base_of(topic) or transport == "raw":
+        return [topic]
+    if transport == "auto":
+        return [topic, *(f"{topic}/{suffix}" for suffix in TRANSPORTS[stream])]
+    return [f"{topic}/{transport}"]
+
+
+class MatchedSubscription:
+    """Listens to the first of `topics` that has a publisher. Their names are already remapped."""
+
+    def __init__(
+        self,
+        node: Node,
+        topics: Sequence[str],
+        kinds: Sequence[str],
+        callback: Callable[[Message], None],
+    ) -> None:
+        self._node, self._topics, self._kinds, self._callback = node, topics, kinds, callback
+        self.offer = Offer(topics[0], kinds[0 if topics[0] == base_of(topics[0]) else -1])
+        self._subscription: object = self.offer.subscribe(node, callback)
+
+    def follow_publishers(self) -> None:
+        offers = (offer_on(self._node, topic, self._kinds) for topic in self._topics)
+        offer = next(filter(None, offers), None)
+        if offer is not None and offer != self.offer:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription, self.offer = offer.subscribe(self._node, self._callback), offer
+            _log.info("Listening to %s", offer)

@@ -5,9 +5,11 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
+from mirror_perception.activity import doing
 from mirror_perception.arrays import Array
 from mirror_perception.errors import ModelError
 from mirror_perception.segmentation.manifest import Backbone, verified
+from mirror_perception.states import State
 
 DINOV2_SMALL = Backbone(
     name="facebook/dinov2-small",
@@ -28,7 +30,8 @@ def weights_file(name: str, folder: Path | None, revision: str | None = None) ->
     if folder is not None:
         return folder / _FILE_NAME
     try:
-        return Path(hf_hub_download(name, _FILE_NAME, revision=revision))
+        with doing(State.DOWNLOADING, f"Downloading {name}. This happens once"):
+            return Path(hf_hub_download(name, _FILE_NAME, revision=revision))
     # The hub's client lets the errors of whichever HTTP library it uses through.
     except Exception as error:
         raise ModelError(

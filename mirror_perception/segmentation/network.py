@@ -1,6 +1,8 @@
 """One model, loaded on the backend that was asked for or the fastest that works."""
 
 import logging
+import threading
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +11,7 @@ from mirror_perception.arrays import Array
 from mirror_perception.backends import Runner
 from mirror_perception.backends.hardware import (
     GPU_BACKENDS,
+    gpu_is_fitted,
     gpu_name,
     gpu_obstacle,
     missing_library,
@@ -19,6 +22,9 @@ from mirror_perception.segmentation.inputs import network_inputs
 from mirror_perception.segmentation.manifest import Precision
 from mirror_perception.segmentation.model import Model
 
+_RESTART_EVERY = 2.0
+"""Seconds, for a backend that keeps failing."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -28,8 +34,13 @@ class Network:
         if missing := missing_library(backend):
             raise ModelError(missing)
         self.manifest = model.manifest
-        self._runner, self.precision = _open(model, backend, precision)
-        self.on_gpu = self._runner.on_gpu
+        self._reopen = lambda: _open(model, backend, precision)[0]
+        runner, self.precision = _open(model, backend, precision)
+        self._runner: Runner | None = runner
+        self._lock, self._failure, self._restart_at = threading.Lock(), "", 0.0
+        self.on_gpu, self.restarts = runner.on_gpu, 0
+        self.fallback = ""
+        """Why it runs on the CPU of a machine that has a GPU, if nobody asked for that."""
         self.backend = f"{backend} {self.precision}"
         if backend == "torch" and not self.on_gpu:
             self.backend += " (CPU)"
@@ -38,16 +49,31 @@ class Network:
             self.infer(Frame(np.full((480, 640, 3), 128, np.uint8)), self.manifest.outputs)
 
     def infer(self, frame: Frame, outputs: Sequence[str]) -> dict[str, Array]:
-        """Each named output as an (h, w) array, at the network's own resolution."""
+        """Each named output as an (h, w) array, at the network's own resolution.
+
+        After a failure, the next call loads the network afresh.
+        """
         metres = frame.depth.metres if frame.depth and "depth" in self.manifest.inputs else None
-        results = self._runner.run(
-            network_inputs(self.manifest.inputs, frame.color, metres), outputs
-        )
-        if not all(np.isfinite(batch).all() for batch in results.values()):
-            raise ModelError(
-                f"{self.manifest.name} on {self.backend} gave values that are not finite"
-            )
+        inputs = network_inputs(self.manifest.inputs, frame.color, metres)
+        with self._lock:
+            try:
+                results = (self._runner or self._restart()).run(inputs, outputs)
+                if not all(np.isfinite(batch).all() for batch in results.values()):
+                    raise ModelError(
+                        f"{self.manifest.name} on {self.backend} gave values that are not finite"
+                    )
+            except ModelError as error:
+                self._runner, self._failure = None, str(error)
+                raise
         return {name: batch[0] for name, batch in results.items()}
+
+    def _restart(self) -> Runner:
+        if time.monotonic() < self._restart_at:
+            raise ModelError(self._failure)
+        _log.warning("Restarting %s, since %s", self.manifest.name, self._failure)
+        self._restart_at, self.restarts = time.monotonic() + _RESTART_EVERY, self.restarts + 1
+        self._runner = self._reopen()
+        return self._runner
 
 
 def load_network(model: Model, backend: str, precision: str) -> Network:
@@ -56,11 +82,14 @@ def load_network(model: Model, backend: str, precision: str) -> Network:
     try:
         return load_on_gpu(model, backend, precision)
     except ModelError as error:
-        if gpu_name() is not None:
-            _log.warning(
-                "%s runs on the CPU, not the %s: %s", model.manifest.name, gpu_name(), error
-            )
-    return Network(model, "torch" if model.manifest.torchscript else "onnxruntime", precision)
+        cause = str(error)
+    network = Network(model, "torch" if model.manifest.torchscript else "onnxruntime", precision)
+    if gpu_is_fitted():
+        network.fallback = (
+            f"{model.manifest.name} runs on the CPU, not the {gpu_name() or 'GPU'}: {cause}"
+        )
+        _log.warning(network.fallback)
+    return network
 
 
 def load_on_gpu(model: Model, backend: str, precision: str) -> Network:

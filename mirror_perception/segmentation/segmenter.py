@@ -37,7 +37,6 @@ class Segmentation:
 class Segmenter:
     def __init__(self, settings: Settings, *, find_mirrors: bool = True) -> None:
         """`find_mirrors=False` loads no mirror model, for callers who bring their own masks."""
-        self._settings = settings
         if settings.refine == "crf":
             require_crf()
         names = {"mirror": settings.mirror_model} if find_mirrors else {}
@@ -47,10 +46,7 @@ class Segmenter:
         self.uses = {o: f"{n.manifest.name} on {n.backend}" for o, n in self.networks.items()}
         """In words, what gives each output."""
         labeller = self.networks.get("materials")
-        if settings.second_opinion:
-            if labeller is None or "reflective" not in labeller.manifest.outputs:
-                raise InputError("second_opinion needs a material_model that has scores: dms46")
-            self.networks["reflective"] = labeller
+        self.retune(settings)
 
         known = labeller.manifest.classes if labeller else ()
         named = settings.named_materials or known
@@ -63,6 +59,13 @@ class Segmenter:
         self._published = np.full(256, UNKNOWN, np.uint8)
         self._published[[m.index for m in self.legend]] = [m.index for m in self.legend]
 
+    def retune(self, settings: Settings) -> None:
+        """Takes over the thresholds, from the next frame on."""
+        labeller = self.networks.get("materials")
+        if settings.second_opinion and not (labeller and "reflective" in labeller.manifest.outputs):
+            raise InputError("second_opinion needs a material_model that has scores: dms46")
+        self._settings = settings
+
     def segment(
         self, frame: Frame, *, mask: Array | None = None, materials: bool = True
     ) -> Segmentation:
@@ -72,7 +75,8 @@ class Segmenter:
                 "the mask is {}x{} but the frame is {}x{}".format(*size_of(mask), *frame.size)
             )
         settings = self._settings
-        outputs = self._infer(frame, mirror=mask is None, materials=materials, reflective=True)
+        doubts = bool(settings.second_opinion)
+        outputs = self._infer(frame, mirror=mask is None, materials=materials, reflective=doubts)
         seen = outputs["mirror"] if mask is None else mask
         probability, refined = cv2.resize(seen.astype(np.float32), frame.size), None
         if settings.refine == "crf":
@@ -93,7 +97,10 @@ class Segmenter:
     def labels_apart(self) -> bool:
         """Whether materials have a network of their own, which finding mirrors does not need."""
         labeller = self.networks.get("materials")
-        return labeller is not None and list(self.networks.values()).count(labeller) == 1
+        return (
+            labeller not in (None, self.networks.get("mirror"))
+            and not self._settings.second_opinion
+        )
 
     def label(self, frame: Frame) -> Array:
         """Materials alone."""
@@ -104,7 +111,8 @@ class Segmenter:
 
     def _infer(self, frame: Frame, **wanted: bool) -> dict[str, Array]:
         outputs: dict[str, Array] = {}
+        sources = {**self.networks, "reflective": self.networks.get("materials")}
         for network in set(self.networks.values()):
-            names = [name for name, n in self.networks.items() if n is network and wanted[name]]
+            names = [name for name, n in sources.items() if n is network and wanted[name]]
             outputs |= network.infer(frame, names) if names else {}
         return outputs

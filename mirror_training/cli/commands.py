@@ -12,6 +12,7 @@ from mirror_perception.cli.program import settings_from
 from mirror_perception.errors import InputError, MirrorPerceptionError
 from mirror_perception.files import new_folder, require_unused
 from mirror_perception.segmentation.store import installed_folder
+from mirror_perception.settings import Settings
 from mirror_training.training.plan import NETWORK_OPTIONS, Plan, make_plan
 
 
@@ -68,7 +69,7 @@ def evaluate(options: Namespace) -> None:
     from mirror_training.datasets.labelled import held_out_split
     from mirror_training.evaluation import conditions, frames, photos, sequences
 
-    settings, data = settings_from(options), options.data
+    settings, data = settings_from(options, Settings), options.data
     split = options.split or held_out_split(data, "test")
     if options.sequence:
         if options.results or options.close_ups or options.holes:

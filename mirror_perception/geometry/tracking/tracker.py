@@ -33,6 +33,12 @@ class Tracker:
         self._chain = -1
         self._learnt: tuple[View | None, dict[Track, Sighting]] = None, {}
 
+    def afresh(self) -> "Tracker":
+        """One for another video, that remembers nothing but which ids are taken."""
+        tracker = Tracker()
+        tracker._ids = self._ids
+        return tracker
+
     def follow(self, color: Array, metres: Array, camera: Camera) -> View:
         stranded = (t.chain for t in self._tracks if t.is_active and t.chain != self._chain)
         snapshot = Snapshot.of(color, metres, camera)

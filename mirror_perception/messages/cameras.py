@@ -1,0 +1,53 @@
+"""`sensor_msgs/CameraInfo` to and from cameras."""
+
+import numpy as np
+
+from mirror_perception.errors import InputError
+from mirror_perception.geometry.camera import Camera
+from mirror_perception.limits import check_size
+from mirror_perception.messages import Fields, Message
+
+_FIELDS = "width height distortion_model d k r p binning_x binning_y roi"
+_FOCAL_LENGTHS = (0.05, 1000.0)
+"""In image sizes: from a view of 170 degrees to one of 0.06."""
+
+
+def camera_from(info: Message) -> Camera:
+    """The camera of the images as they are published, after any cropping and binning."""
+    roi, bin_x, bin_y = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
+    fx, _, cx, _, fy, cy = (float(value) for value in info.k[:6])
+    camera = Camera(
+        width=(roi.width or info.width) // bin_x,
+        height=(roi.height or info.height) // bin_y,
+        fx=fx / bin_x,
+        fy=fy / bin_y,
+        cx=(cx - roi.x_offset + 0.5) / bin_x - 0.5,
+        cy=(cy - roi.y_offset + 0.5) / bin_y - 0.5,
+        distortion=tuple(map(float, info.d)),
+        distortion_model=info.distortion_model or "plumb_bob",
+    )
+    check_size("the camera info's image", *camera.size)
+    for size, focal, centre in zip(camera.size, (camera.fx, camera.fy), camera.centre, strict=True):
+        is_lens = _FOCAL_LENGTHS[0] <= focal / size <= _FOCAL_LENGTHS[1]
+        if not is_lens or abs(centre - size / 2) > 10 * focal:
+            raise InputError(
+                f"the camera is not calibrated: a focal length of {focal:g} and a centre at "
+                f"{centre:g} cannot be those of {size} pixels"
+            )
+    return camera
+
+
+def info_fields(header: Message, camera: Camera, source: Message | None = None) -> Fields:
+    """`source` is passed on whole, with its rectification, if it already describes `camera`."""
+    if source is not None and camera_from(source) == camera:
+        return {"header": header, **{name: getattr(source, name) for name in _FIELDS.split()}}
+    return {
+        "header": header,
+        "width": camera.width,
+        "height": camera.height,
+        "distortion_model": camera.distortion_model,
+        "d": np.array(camera.distortion or [0.0] * 5),
+        "k": camera.matrix.ravel(),
+        "r": np.eye(3).ravel(),
+        "p": np.column_stack([camera.matrix, np.zeros(3)]).ravel(),
+    }

@@ -1,0 +1,79 @@
+"""A pair of images with the camera info of that moment, and the frame that they make."""
+
+from dataclasses import dataclass
+
+from mirror_perception.errors import InputError
+from mirror_perception.frame import Frame
+from mirror_perception.geometry.camera import Camera, Size, same_aspect, size_of
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.geometry.registration import color_seen_by
+from mirror_perception.messages import Message, frame_of, stamp_of
+from mirror_perception.messages.cameras import camera_from
+from mirror_perception.messages.images import color_from, depth_from
+from mirror_perception.settings import CameraSettings
+from mirror_perception.topics import HOW_TO_REGISTER
+
+_USE_REGISTERED = f"the depth that the driver registers to colour ({HOW_TO_REGISTER})"
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a frame's outputs take from its inputs."""
+
+    header: Message
+    """The depth image's."""
+    info: Message
+    """The one that gave the intrinsics."""
+    size: Size
+
+    def follows(self, earlier: "Label") -> bool:
+        """Whether both can be of one video: no bag has looped, and no camera has restarted."""
+        same_camera = (frame_of(self), self.size) == (frame_of(earlier), earlier.size)
+        return same_camera and stamp_of(self) >= stamp_of(earlier)
+
+
+@dataclass(frozen=True)
+class Capture:
+    """At least one of the infos is there."""
+
+    color: Message
+    depth: Message
+    color_info: Message | None
+    depth_info: Message | None
+    arrival: float = 0.0
+    """Of the depth image, on the monotonic clock."""
+
+    def frame(self, settings: CameraSettings) -> tuple[Label, Frame]:
+        frames = frame_of(self.color), frame_of(self.depth)
+        if all(frames) and frames[0] != frames[1] and not settings.assume_registered:
+            raise InputError(
+                f"depth is in frame {frames[1]!r} but colour is in {frames[0]!r}. Use "
+                f"{_USE_REGISTERED}, or set assume_registered:=true if it already is"
+            )
+        color, raw = color_from(self.color), depth_from(self.depth)
+        sizes = size_of(color), size_of(raw)
+        color_camera, camera = (
+            _fitted(self.color_info, sizes[0]),
+            _fitted(self.depth_info, sizes[1]),
+        )
+        info = self.depth_info
+        if color_camera is not None and camera is not None:
+            color = color_seen_by(camera, color, color_camera)
+        elif not same_aspect(*sizes):
+            raise InputError(
+                "colour is {}x{} but depth is {}x{}: ".format(*sizes[0], *sizes[1])
+                + f"publish a camera info that fits each, or use {_USE_REGISTERED}"
+            )
+        elif camera is None:
+            info = self.color_info or self.depth_info
+            camera = camera_from(info).scaled_to(sizes[1])
+        label = Label(self.depth.header, info, sizes[1])
+        return label, Frame(color, Depth(raw, settings.depth_scale), camera)
+
+
+def _fitted(info: Message | None, size: Size) -> Camera | None:
+    """None unless the info is for an image of this aspect."""
+    if info is None:
+        return None
+    camera = camera_from(info)
+    return camera.scaled_to(size) if same_aspect(camera.size, size) else None

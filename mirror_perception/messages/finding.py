@@ -1,0 +1,84 @@
+"""Tells a camera's topics from the others, by one message of each."""
+
+from collections.abc import Callable, Mapping
+from itertools import product
+
+from mirror_perception.errors import InputError
+from mirror_perception.messages import Message, frame_of
+from mirror_perception.messages.images import check_color, check_depth, encoding_of
+from mirror_perception.topics import HOW_TO_REGISTER, TRANSPORTS, Topics, base_of, info_beside
+
+
+class AmbiguousTopicsError(InputError):
+    """There are several cameras."""
+
+
+def find_topics(
+    images: Mapping[str, Message], infos: Mapping[str, Message], named: Topics
+) -> Topics:
+    """Completes `named`. Only one of the info topics may stay empty."""
+    colors = _candidates("rgb", named.rgb, images, check_color)
+    depths = _candidates("depth", named.depth, images, check_depth)
+    # Grey images beside colour ones are a stereo pair's infrared.
+    colors = [t for t in colors if "mono" not in encoding_of(images[t])] or colors
+    pairs = list(product(colors, depths))
+    pairs = [p for p in pairs if frame_of(images[p[0]]) == frame_of(images[p[1]])] or pairs
+    if len(pairs) > 1:
+        choices = "".join(f"\n  --rgb-topic {rgb} --depth-topic {depth}" for rgb, depth in pairs)
+        raise AmbiguousTopicsError(f"several topics could be the camera's; choose one of:{choices}")
+    ((rgb, depth),) = pairs
+    rgb_info = _info_of(rgb, named.rgb_info, images, infos)
+    depth_info = _info_of(depth, named.depth_info, images, infos)
+    if not rgb_info and not depth_info:
+        raise InputError(
+            f"there is no camera info on {info_beside(rgb)} or {info_beside(depth)}; name it with "
+            f"--rgb-info-topic. Camera info topics: {', '.join(infos) or 'none'}"
+        )
+    return Topics(rgb, depth, rgb_info, depth_info)
+
+
+def _candidates(
+    stream: str, named: str, images: Mapping[str, Message], check: Callable[[Message], None]
+) -> list[str]:
+    """Each image topic once, in its best transport."""
+    named = named and "/" + named.lstrip("/")
+    best: dict[str, str] = {}
+    for topic in sorted(
+        images, key=lambda t: (t != base_of(t), not t.endswith(TRANSPORTS[stream][0]))
+    ):
+        is_named = named in (absolute := "/" + topic.lstrip("/"), base_of(absolute))
+        if is_named or (not named and not is_output(topic) and _passes(check, images[topic])):
+            best.setdefault(base_of(topic), topic)
+    if best:
+        return sorted(best.values())
+    missing = f"image on {named}" if named else f"{'colour' if stream == 'rgb' else 'depth'} image"
+    hint = f" The driver must register depth to colour ({HOW_TO_REGISTER})."
+    found = "".join(f"\n  {t} ({encoding_of(m)}, {frame_of(m)})" for t, m in sorted(images.items()))
+    raise InputError(
+        f"there is no {missing}.{hint if stream == 'depth' else ''} Image topics:{found or ' none'}"
+    )
+
+
+def _info_of(
+    image: str, named: str, images: Mapping[str, Message], infos: Mapping[str, Message]
+) -> str:
+    if named:
+        if topic := next((t for t in infos if t.lstrip("/") == named.lstrip("/")), ""):
+            return topic
+        raise InputError(f"there is no camera info on {named}, only on: {', '.join(infos)}")
+    if info_beside(image) in infos:
+        return info_beside(image)
+    alike = [t for t in infos if frame_of(infos[t]) == frame_of(images[image]) and not is_output(t)]
+    return alike[0] if len(alike) == 1 else ""
+
+
+def is_output(topic: str) -> bool:
+    return "mirror_perception" in topic.split("/")
+
+
+def _passes(check: Callable[[Message], None], message: Message) -> bool:
+    try:
+        check(message)
+    except InputError:
+        return False
+    return True

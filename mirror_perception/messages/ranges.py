@@ -1,0 +1,53 @@
+"""The cloud, the scan and the scan's transform, as messages."""
+
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.geometry import scan
+from mirror_perception.geometry.stance import Stance
+from mirror_perception.messages import Fields, Message
+
+_FLOAT32 = 7
+_POINT_FIELDS = [
+    {"name": name, "offset": 4 * position, "datatype": _FLOAT32, "count": 1}
+    for position, name in enumerate(("x", "y", "z", "rgb"))
+]
+
+
+def cloud_fields(header: Message, points: Array, colors: Array) -> Fields:
+    """From (N, 3) metres and (N, 3) RGB, which is packed into a float as PCL and RViz expect."""
+    records = np.zeros((len(points), 4), "<f4")
+    records[:, :3] = points
+    data = records.view(np.uint8)
+    data[:, 12:15] = colors[:, ::-1]
+    return {
+        "header": header,
+        "height": 1,
+        "width": len(points),
+        "fields": _POINT_FIELDS,
+        "point_step": 16,
+        "row_step": data.size,
+        "data": data.ravel(),
+        "is_dense": True,
+    }
+
+
+def scan_fields(header: Message, frame: str, ranges: Array, farthest: float) -> Fields:
+    return {
+        "header": {"stamp": header.stamp, "frame_id": frame},
+        "angle_min": scan.FIRST_ANGLE,
+        "angle_max": -scan.FIRST_ANGLE,
+        "angle_increment": scan.STEP,
+        "range_min": scan.NEAREST,
+        "range_max": farthest,
+        "ranges": ranges,
+    }
+
+
+def transform_fields(stamp: Message, optical: str, level: str, stance: Stance) -> Fields:
+    """A `TransformStamped` that hangs the level frame on the camera's."""
+    return {
+        "header": {"stamp": stamp, "frame_id": optical},
+        "child_frame_id": level,
+        "transform": {"rotation": dict(zip("xyzw", stance.quaternion, strict=True))},
+    }

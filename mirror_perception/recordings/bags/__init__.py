@@ -1,0 +1,19 @@
+"""rosbag2 in MCAP or SQLite, through the rosbags library. None of it needs ROS."""
+
+from pathlib import Path
+
+from natsort import natsorted
+
+_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+
+
+def storage_files(path: Path) -> list[Path]:
+    """The files of a bag's folder, or the one that `path` is; none if it is no bag."""
+    paths = natsorted(path.glob("[!.]*")) if path.is_dir() else [path]
+    return [each for each in paths if each.name.lower().endswith(_SUFFIXES)]
+
+
+def is_bag(path: Path) -> bool:
+    if (path / "image").is_dir():
+        return False
+    return path.is_file() or (path / "metadata.yaml").is_file() or bool(storage_files(path))

@@ -1,0 +1,74 @@
+"""Publishes a bag's camera on the node's input topics, with the messages as they were recorded."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from tqdm import tqdm
+
+from mirror_perception.messages import COMPRESSED_IMAGE
+from mirror_perception.recordings.bags.reading import Bag, Record, open_bag
+from mirror_perception.ros.messages import message_class
+from mirror_perception.ros.player import NAME, flush, wait_for_subscriber
+from mirror_perception.ros.session import ros_node, spinning
+from mirror_perception.topics import TRANSPORTS, Topics
+
+_PACE_FRAMES = 30
+
+
+def play_bag(
+    path: Path, named: Topics, rate: float | None, loop: bool, ros_arguments: Sequence[str]
+) -> None:
+    """`rate` is in depth frames a second; None keeps the recorded pace."""
+    with suppress(KeyboardInterrupt), open_bag(path) as bag, ros_node(NAME, ros_arguments) as node:
+        topics, kinds = bag.camera_topics(named), {c.topic: c.msgtype for c in bag.connections}
+        publishers = {}
+        for stream, image, info in (
+            ("rgb", topics.rgb, topics.rgb_info),
+            ("depth", topics.depth, topics.depth_info),
+        ):
+            suffix = f"/{TRANSPORTS[stream][0]}" if kinds[image] == COMPRESSED_IMAGE else ""
+            names = {
+                image: node.resolve_topic_name(f"{stream}/image") + suffix,
+                info: f"{stream}/camera_info",
+            }
+            for topic in filter(None, names):
+                publishers[topic] = node.create_publisher(
+                    message_class(kinds[topic]), names[topic], 5
+                )
+        images, period = (
+            [publishers[topics.rgb], publishers[topics.depth]],
+            _period(bag, topics.depth),
+        )
+        with (
+            spinning(node),
+            tqdm(
+                desc="Playing", unit="frame", total=bag.count(topics.depth) or None, disable=loop
+            ) as progress,
+        ):
+            wait_for_subscriber(images)
+            while True:
+                for record in _paced(bag.records(publishers), rate * period if rate else 1.0):
+                    publishers[record.topic].publish(record.data)
+                    progress.update(record.topic == topics.depth)
+                if not loop:
+                    break
+                time.sleep(1 / rate if rate else period)
+            flush(images)
+
+
+def _period(bag: Bag, topic: str) -> float:
+    """Seconds from one frame to the next, as the bag begins."""
+    times = [record.time for record in islice(bag.records([topic]), _PACE_FRAMES)]
+    return 1e-9 * (times[-1] - times[0]) / (len(times) - 1) if times[-1] > times[0] else 0.2
+
+
+def _paced(records: Iterator[Record], speed: float) -> Iterator[Record]:
+    origin: float | None = None
+    for record in records:
+        moment = 1e-9 * record.time / speed
+        origin = time.monotonic() - moment if origin is None else origin
+        time.sleep(max(origin + moment - time.monotonic(), 0))
+        yield record

@@ -1,0 +1,29 @@
+"""What the node can be doing. Diagnostics give the value as `state`, for programs to act on."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class State(Enum):
+    RUNNING = "running"
+    IDLE = "idle"
+
+    PREPARING = "preparing"
+    DOWNLOADING = "downloading"
+    BUILDING_ENGINE = "building an engine"
+    CPU_FALLBACK = "cpu fallback"
+    NO_FLOOR = "no floor"
+
+    NO_INPUT = "no input"
+    NO_CAMERA_INFO = "no camera info"
+    NO_PAIRS = "no pairs"
+    BAD_FRAME = "bad frame"
+    MOTION_LOST = "motion lost"
+    TOO_SLOW = "too slow"
+    MODEL_FAILURE = "model failure"
+
+
+@dataclass(frozen=True)
+class Report:
+    state: State
+    message: str
