@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -7,6 +8,8 @@ from mirror_perception.backends.hardware import gpu_name
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.domain import private_domain
 from support.data import SHARED
+from support.models import constant_model
+from support.walls import mask_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
 settings.load_profile("seeded")
@@ -36,6 +39,13 @@ def fresh_home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def pipeline():
     return Pipeline()
+
+
+@pytest.fixture(scope="session")
+def wall_model(tmp_path_factory):
+    """It takes no time, and is 80% sure of the mirror of `support.walls` in every picture."""
+    maps = {"mirror": np.float32(0.8 * mask_of()), "materials": np.full((4, 4), 43, np.int32)}
+    return constant_model(tmp_path_factory.mktemp("models") / "wall", "wall", ["wood"], **maps)
 
 
 @pytest.fixture(scope="session")

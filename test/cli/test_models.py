@@ -22,7 +22,7 @@ def test_prepare_readies_every_model(pipeline, capsys):
 
 
 def test_doctor_proves_what_works_and_names_what_is_missing(pipeline, capsys):
-    assert main(["doctor"]) == 0
+    assert main(["doctor", "--only", "models"]) == 0
     text = capsys.readouterr().out
     assert "onnxruntime int8: ok" in text
     assert "torch fp32 (CPU): ok" in text
@@ -36,5 +36,5 @@ def test_doctor_fails_a_backend_that_gives_other_results(tmp_path, capsys):
     (bad / "fp32.onnx").rename(good / "int8.onnx")
     graphs = {p: msgspec.to_builtins(describe_graph(good / f"{p}.onnx")) for p in ("fp32", "int8")}
     edit_manifest(good, graphs=graphs, cpu_precision="int8")
-    assert main(["doctor", str(good)]) == 1
+    assert main(["doctor", str(good), "--only", "models"]) == 1
     assert "onnxruntime int8: FAILED" in capsys.readouterr().out

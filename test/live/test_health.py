@@ -1,6 +1,7 @@
 import pytest
 
 from mirror_perception.live.health import Health
+from mirror_perception.states import Report, State
 
 
 @pytest.mark.parametrize(("period", "max_age"), [(0.02, 0.5), (0.4, 1.2), (9.0, 5.0)])
@@ -13,15 +14,15 @@ def test_max_age_follows_the_network(period, max_age):
 
 def test_a_frame_that_hangs_is_a_fault():
     health = Health(max_age=1.0)
-    assert health.fault(10.5, busy_since=10.0) == ""
-    assert "3.0 s" in health.fault(13.0, busy_since=10.0)
+    assert health.fault(10.5, busy_since=10.0) is None
+    assert "3.0 s" in health.fault(13.0, busy_since=10.0).message
 
 
 def test_a_drop_is_shown_for_a_while():
     health = Health()
-    health.dropped(10.0, "the cause")
+    health.dropped(10.0, cause := Report(State.BAD_FRAME, "the cause"))
     health.published(10.1, 0.1)
-    assert (health.fault(11.0), health.fault(13.0)) == ("the cause", "")
+    assert (health.fault(11.0), health.fault(13.0)) == (cause, None)
 
 
 def test_rate_and_latency_are_those_of_recent_frames():

@@ -15,6 +15,7 @@ from mirror_perception.live.health import Health
 from mirror_perception.live.stream import Stream
 from mirror_perception.materials import MIRROR
 from mirror_perception.pipeline import Observation
+from mirror_perception.states import State
 from support.hall import pose, shot
 
 WOOD = 43
@@ -119,10 +120,29 @@ def test_a_failed_network_stops_depth_until_it_works_again(rig):
     rig.send()
     rig.finish(ModelError("out of memory"))
     rig.send()
-    assert "segmentation failed: out of memory" in rig.health.fault(time.monotonic())
+    assert "segmentation failed: out of memory" in rig.health.fault(time.monotonic()).message
     rig.finish()
     rig.send()
     assert list(rig.published) == [0, 2, 4]
+
+
+def test_after_a_break_nothing_of_the_earlier_video_is_used(rig):
+    rig.send()
+    rig.finish()
+    rig.send()
+    rig.stream.forget()
+    rig.send()
+    rig.finish()
+    assert list(rig.published) == [0]
+    rig.finish()
+    assert [mirror.id for mirror in rig.published[2].mirrors] == [2]
+
+
+def test_a_network_that_hangs_is_stuck_until_it_answers(rig):
+    rig.send()
+    assert rig.stream.stuck_for > 0
+    rig.finish()
+    assert rig.stream.stuck_for == 0
 
 
 def test_a_result_that_is_too_old_stops_depth():
@@ -132,7 +152,7 @@ def test_a_result_that_is_too_old_stops_depth():
         rig.finish()
         rig.send()
         assert not rig.published
-        assert "too slow" in rig.health.fault(time.monotonic())
+        assert rig.health.fault(time.monotonic()).state is State.TOO_SLOW
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["one network", "two"])

@@ -7,6 +7,7 @@ from mirror_perception.errors import InputError
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
 from support.data import MIRROR, small_clip
+from support.messages import png_claiming
 
 
 @pytest.fixture
@@ -65,6 +66,12 @@ def test_a_file_that_was_cut_off_is_refused(clip, layer, kept):
     path = next(clip.glob(f"{layer}/*"))
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match="cut off"):
+        FrameFolder(clip).read(MIRROR)
+
+
+def test_a_file_that_claims_a_huge_size_is_refused(clip):
+    (clip / "depth" / f"{MIRROR}.png").write_bytes(png_claiming(30000, 30000, np.uint16))
+    with pytest.raises(InputError, match="too large"):
         FrameFolder(clip).read(MIRROR)
 
 

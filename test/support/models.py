@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -12,10 +13,11 @@ from mirror_perception.cli.main import main as runtime
 from mirror_perception.segmentation.manifest import Input, Manifest, describe_graph, write_manifest
 from mirror_perception.segmentation.model import Model
 from mirror_perception.segmentation.store import find_model
-from mirror_training.cli.main import main
 
 
 def training(*words):
+    from mirror_training.cli.main import main
+
     return main(list(map(str, words)))
 
 
@@ -44,6 +46,26 @@ def constant_model(folder, name, classes=(), **maps):
         terms="None.",
     )
     write_manifest(folder, manifest)
+    return folder
+
+
+def fragile_model(folder, mirror):
+    """It gives the map `mirror`, but for a black picture it divides by zero."""
+    constant_model(folder, "fragile", mirror=mirror)
+    model = onnx.load(folder / "fp32.onnx")
+    del model.graph.node[:]
+    model.graph.node.extend(
+        [
+            helper.make_node("Cast", ["image"], ["levels"], to=TensorProto.FLOAT),
+            helper.make_node("ReduceMax", ["levels"], ["top"], keepdims=0),
+            helper.make_node("Mul", ["mirror_map", "top"], ["scaled"]),
+            helper.make_node("Div", ["scaled", "top"], ["mirror"]),
+        ]
+    )
+    onnx.save(model, folder / "fp32.onnx")
+    edit_manifest(
+        folder, graphs={"fp32": msgspec.to_builtins(describe_graph(folder / "fp32.onnx"))}
+    )
     return folder
 
 

@@ -27,6 +27,12 @@ def mask_of(window=GLASS):
     return mask
 
 
+def mirror_scene():
+    """Colour, and millimetres in which the glass reads 4.5 m on a wall at 2 m."""
+    color = np.random.default_rng(0).integers(60, 200, (15, 20, 3), np.uint8)
+    return color.repeat(8, 0).repeat(8, 1), np.where(mask_of(), 4500, 2000).astype(np.uint16)
+
+
 @cache
 def _geometry_only():
     return Pipeline(Settings(material_model="none"), find_mirrors=False)

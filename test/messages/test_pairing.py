@@ -1,6 +1,9 @@
+import weakref
+
+import numpy as np
 import pytest
 
-from mirror_perception.ros.pairing import Pairer
+from mirror_perception.messages.pairing import Pairer
 
 PERIOD = 1 / 30
 
@@ -64,10 +67,34 @@ def test_two_pairs_that_come_close_together_are_both_taken():
     assert [pairer.take(0.04)[1].message for _ in range(2)] == [1, 2]
 
 
-def test_a_constant_offset_is_measured():
-    pairs, pairer = pairs_of(stream("color", offset=2.5) + stream("depth"))
+@pytest.mark.parametrize("offset", [0.5, -0.5, 2.5])
+def test_a_constant_offset_is_measured_and_pairs_nothing(offset):
+    pairs, pairer = pairs_of(stream("color", offset=offset) + stream("depth"))
     assert pairs == []
-    assert pairer.offset == pytest.approx(2.5)
+    assert pairer.offset == pytest.approx(offset)
+
+
+def test_with_a_third_of_each_stream_lost_the_rest_pair_and_the_drops_are_counted():
+    rng = np.random.default_rng(0)
+    colors, depths = (np.flatnonzero(rng.random(300) > 0.3) for _ in range(2))
+    pairs, pairer = pairs_of(stream("color", 0, 0.01, colors) + stream("depth", numbers=depths))
+    pairer.clear()
+    assert all(abs(color - depth) == np.abs(colors - depth).min() <= 1 for color, depth in pairs)
+    assert len(pairs) > 0.7 * len(depths)
+    assert pairer.unpaired == sum(np.abs(colors - depth).min() > 1 for depth in depths)
+    assert len(pairs) + pairer.unpaired + pairer.skipped == len(depths)
+
+
+def test_queues_are_bounded():
+    class Image:
+        pass
+
+    pairer, alive = Pairer(0.05), weakref.WeakSet()
+    for number in range(1, 200):
+        for add, offset in ((pairer.add_color, 0), (pairer.add_depth, 1000)):
+            add(image := Image(), number + offset, number)
+            alive.add(image)
+    assert len(alive) == 32
 
 
 def test_a_looping_bag_carries_on():

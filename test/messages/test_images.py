@@ -1,11 +1,12 @@
 import cv2
 import numpy as np
 import pytest
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
 
 from mirror_perception.errors import InputError
-from mirror_perception.ros.images import color_from, depth_from, image_message
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.messages import IMAGE
+from mirror_perception.messages.images import color_from, depth_from
+from support.messages import image, made
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
 OPAQUE = np.full((4, 6, 1), 255, np.uint8)
@@ -14,7 +15,8 @@ OPAQUE = np.full((4, 6, 1), 255, np.uint8)
 def message(pixels, encoding, padding=0, **fields):
     rows = [row.tobytes() + bytes(padding) for row in pixels]
     layout = {"height": len(pixels), "width": pixels.shape[1], "step": len(rows[0])}
-    return Image(encoding=encoding, data=b"".join(rows) + bytes(padding), **layout | fields)
+    data = np.frombuffer(b"".join(rows) + bytes(padding), np.uint8)
+    return made(IMAGE, {"encoding": encoding, "data": data} | layout | fields)
 
 
 @pytest.mark.parametrize("padding", [0, 3])
@@ -53,12 +55,22 @@ def test_depth_is_read_in_either_byte_order(encoding, kind, order):
     assert np.array_equal(depth, values)
 
 
+def test_one_scene_is_the_same_metres_in_every_encoding():
+    units, metres = np.uint16([[2000, 0, 65535]]), np.float32([[2, np.nan, np.nan]])
+    for pixels, encoding in ((units, "16UC1"), (units, "mono16"), (metres, "32FC1")):
+        depth = Depth(depth_from(message(pixels, encoding)))
+        np.testing.assert_allclose(depth.metres, metres)
+        assert image(depth.raw).encoding == encoding.replace("mono16", "16UC1")
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ({"height": 5}, "has 72 bytes, but its size needs 90"),
         ({"width": 0}, "empty"),
         ({"step": 6}, "step"),
+        ({"width": 8193}, "too large"),
+        ({"width": 6000, "height": 6000}, "too large"),
     ],
 )
 def test_a_malformed_image_is_refused_with_the_cause(fields, cause):
@@ -82,5 +94,5 @@ def test_swapped_topics_and_unknown_encodings_are_told_apart():
     ],
 )
 def test_arrays_go_out_packed(pixels, encoding, data):
-    image = image_message(Header(), pixels)
-    assert (image.encoding, image.step, bytes(image.data)) == (encoding, len(data), data)
+    sent = image(pixels)
+    assert (sent.encoding, sent.step, bytes(sent.data)) == (encoding, len(data), data)

@@ -1,0 +1,197 @@
+"""Parameters, diagnostics and recovery of the real node, in its own process."""
+
+import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from rcl_interfaces.srv import DescribeParameters
+from tf2_msgs.msg import TFMessage
+
+from mirror_perception.ros.publishers import LATCHED
+from mirror_perception.settings import NodeSettings
+from support.floors import floor_depth
+from support.models import fragile_model
+from support.ros import (
+    NODE,
+    new_namespace,
+    node_command,
+    node_with_peer,
+    peer,
+    quick,
+    running,
+    values_of,
+)
+from support.walls import mask_of, mirror_scene
+
+COLOR, DEPTH = mirror_scene()
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory, wall_model):
+    with node_with_peer(tmp_path_factory.mktemp("node") / "log", *quick(wall_model)) as client:
+        client.ask(client.messages())
+        yield client
+
+
+def test_every_parameter_has_its_description_and_range(client):
+    declared = NodeSettings.declared()
+    found = client.call(DescribeParameters, "describe_parameters", names=[s.name for s in declared])
+    for setting, descriptor in zip(declared, found.descriptors, strict=True):
+        assert (descriptor.description, descriptor.read_only) == (
+            setting.description,
+            not setting.live,
+        )
+        ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
+        assert next(((r.from_value, r.to_value) for r in ranges), None) == setting.limits
+        assert setting.limits or isinstance(setting.default, str | bool)
+
+
+def test_thresholds_change_while_it_runs(client):
+    def has_mirror():
+        return bool(client.ask(client.messages())["mirrors"].mirrors)
+
+    assert has_mirror()
+    assert client.set("mirror_threshold", 0.9).successful
+    client.until(lambda: not has_mirror())
+    assert client.set("mirror_threshold", 0.5).successful
+    assert client.set("cloud_points", 1200).successful
+    assert has_mirror()
+    assert client.received["points"][-1].width == 1200
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "reason"),
+    [
+        ("mirror_threshold", 1.5, "Max: 0.99"),
+        ("mirror_threshold", 7, "must be from 0.01 to 0.99, not 7.0"),
+        ("mirror_threshold", float("nan"), "must be from 0.01 to 0.99"),
+        ("mirror_threshold", "high", "must be a float"),
+        ("cloud_points", 500.5, "must be a whole number"),
+        ("scan_min_height", 2.0, "must be below scan_max_height (1.2)"),
+        ("second_opinion", 0.2, "needs a material_model that has scores"),
+        ("backend", "torch", "read-only"),
+    ],
+)
+def test_a_bad_value_is_refused_with_the_reason(client, name, value, reason):
+    result = client.set(name, value)
+    assert not result.successful
+    assert reason in result.reason
+    assert client.ask(client.messages())["mirrors"].mirrors
+
+
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [
+        ("max_age:=soon", "max_age must be a float"),
+        ("camera_pitch:=15.0", "camera_pitch must be from -1.5 to 1.5"),
+        ("backend:=abacus", "must be one of auto"),
+    ],
+)
+def test_a_bad_parameter_stops_it_with_the_reason(parameter, cause):
+    command = [*NODE, "--ros-args", "-p", parameter]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_floor_is_measured_and_the_level_frame_is_latched(client):
+    assert (
+        values_of(client.until_status("floor has not been seen", client.messages))["state"]
+        == "no floor"
+    )
+    floor = floor_depth(0.2, np.radians(15))
+    stance = values_of(client.until_status("Running", lambda: client.messages(COLOR, floor)))[
+        "stance"
+    ]
+    assert stance.startswith("camera_height:=0.200 camera_pitch:=0.262")
+    scan = client.received["scan"][-1]
+    client.listen(TFMessage, "/tf_static", "transforms", LATCHED)
+    (placed,) = client.until(lambda: client.received["transforms"])[0].transforms
+    assert (placed.header.frame_id, placed.child_frame_id) == ("optical", scan.header.frame_id)
+    assert not np.isfinite(scan.ranges).any()
+
+
+def test_two_cameras_in_two_namespaces_stay_apart(client, tmp_path, wall_model):
+    with node_with_peer(tmp_path / "log", *quick(wall_model)) as second:
+        near, far = client.ask(client.messages()), second.ask(second.messages(COLOR, DEPTH * 2))
+        second.until(second.status)
+    distances = [answers["mirrors"].mirrors[0].distance for answers in (near, far)]
+    assert distances == pytest.approx([2, 4], abs=0.02)
+    assert near["scan"].header.frame_id != far["scan"].header.frame_id
+    assert len({message.header.stamp.sec for message in second.received["mask"]}) == 1
+
+
+def test_diagnostics_name_what_is_missing_until_it_comes(tmp_path, wall_model):
+    def state(text, messages=None):
+        status = client.until_status(text, messages)
+        assert status.level == DiagnosticStatus.ERROR
+        return values_of(status)["state"]
+
+    with node_with_peer(tmp_path / "log", *quick(wall_model)) as client:
+        namespace, uncalibrated, apart = (
+            client.node.get_namespace(),
+            client.messages(),
+            client.messages(),
+        )
+        assert state(f"No images on {namespace}/rgb/image or {namespace}/depth/image") == "no input"
+        uncalibrated["rgb/camera_info"].k[:] = 0
+        assert state("not calibrated", uncalibrated) == "no camera info"
+        apart["rgb/image"].header.stamp.sec += 1000
+        apart["depth/image"].header.stamp.sec += 500
+        assert state("No pairs: colour's stamps are +", apart) == "no pairs"
+        assert client.ask(client.messages())["mirrors"].mirrors
+        assert client.set("max_age", 1e-6).successful
+        late = client.messages()
+        assert state("too slow", late) == "too slow"
+        assert client.answers(late["depth/image"].header.stamp) is None
+
+
+def test_diagnostics_say_downloading(tmp_path):
+    finish = threading.Event()
+
+    class SlowHub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            finish.wait(60)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), SlowHub) as hub, peer(new_namespace()) as client:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        homes = dict.fromkeys(("MIRROR_PERCEPTION_HOME", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
+        env = os.environ | homes | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
+        with running(node_command(client.node.get_namespace()), tmp_path / "log", env=env):
+            status = client.until_status("Downloading facebook/dinov2-small")
+            finish.set()
+        hub.shutdown()
+    assert (status.level, values_of(status)["state"]) == (DiagnosticStatus.WARN, "downloading")
+
+
+def test_a_backend_that_fails_is_reported_and_restarted_and_then_the_node(tmp_path):
+    model = fragile_model(tmp_path / "model", np.float32(0.8 * mask_of()))
+    parameters, log = (
+        (f"mirror_model:={model}", "material_model:=none", "max_age:=30"),
+        tmp_path / "log",
+    )
+    with node_with_peer(log, *parameters, outputs=["points"]) as client:
+        client.ask(client.messages())
+        black = client.messages(0 * COLOR, DEPTH)
+        assert values_of(client.until_status("not finite", black))["state"] == "model failure"
+        assert client.answers(black["depth/image"].header.stamp) is None
+        assert (
+            int(values_of(client.until_status("Running", client.messages))["backend restarts"]) > 0
+        )
+
+        assert client.set("cloud_points", 1200).successful
+        assert client.set("restart_after", 1).successful
+        client.until(lambda: log.read_text().count("Ready") == 2, black)
+        assert client.ask(client.messages())["points"].width == 1200
+    assert "restarting the node" in log.read_text()
+
+
+def test_without_subscribers_nothing_is_computed(tmp_path, wall_model):
+    with node_with_peer(tmp_path / "log", *quick(wall_model), outputs=()) as client:
+        assert values_of(client.until_status("Idle", client.messages))["frames published"] == "0"
