@@ -13,6 +13,10 @@ class ModelError(MirrorPerceptionError):
     """A model cannot be found, prepared or run."""
 
 
+class CameraInfoError(InputError):
+    """No camera info fits the images."""
+
+
 class MotionLostError(InputError):
     """A mirror is in view, but the frames no longer say where."""
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from statistics import median
 
 from mirror_perception.errors import (
+    CameraInfoError,
     MirrorPerceptionError,
     ModelError,
     MotionLostError,
@@ -24,6 +25,7 @@ _STATE_OF: dict[type, State] = {
     TooSlowError: State.TOO_SLOW,
     ModelError: State.MODEL_FAILURE,
     MotionLostError: State.MOTION_LOST,
+    CameraInfoError: State.NO_CAMERA_INFO,
 }
 
 _log = logging.getLogger(__name__)

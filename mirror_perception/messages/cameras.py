@@ -3,13 +3,43 @@
 import numpy as np
 
 from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.geometry.camera import Camera, Size, same_aspect
 from mirror_perception.limits import check_size
 from mirror_perception.messages import Fields, Message
 
 _FIELDS = "width height distortion_model d k r p binning_x binning_y roi"
+_MOST_SIZES = 8
 _FOCAL_LENGTHS = (0.05, 1000.0)
 """In image sizes: from a view of 170 degrees to one of 0.06."""
+
+
+class Infos:
+    """One topic's valid infos: the latest for each of its last few sizes.
+
+    Infos and images travel apart, so around a change of size an image can meet the wrong one.
+    """
+
+    def __init__(self, *messages: Message) -> None:
+        self._kept: list[tuple[Message, Camera]] = []
+        for message in messages:
+            self.add(message)
+
+    def __bool__(self) -> bool:
+        return bool(self._kept)
+
+    def add(self, info: Message) -> None:
+        """Raises if it is not valid. Another thread may be reading."""
+        camera = camera_from(info)
+        others = [kept for kept in self._kept if kept[1].size != camera.size]
+        self._kept = [(info, camera), *others][:_MOST_SIZES]
+
+    def fitting(self, size: Size) -> tuple[Message, Camera] | None:
+        """The latest that is for an image of this aspect, and its camera at this size."""
+        fits = (kept for kept in self._kept if same_aspect(kept[1].size, size))
+        return next(((info, camera.scaled_to(size)) for info, camera in fits), None)
+
+    def __str__(self) -> str:
+        return "{}x{}".format(*self._kept[0][1].size)
 
 
 def camera_from(info: Message) -> Camera:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from mirror_perception.errors import InputError
+from mirror_perception.errors import CameraInfoError, InputError
 from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import Camera, Size, same_aspect, size_of
+from mirror_perception.geometry.camera import Size, same_aspect, size_of
 from mirror_perception.geometry.depth import Depth
 from mirror_perception.geometry.registration import color_seen_by
 from mirror_perception.messages import Message, frame_of, stamp_of
-from mirror_perception.messages.cameras import camera_from
+from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.images import color_from, depth_from
 from mirror_perception.settings import CameraSettings
 from mirror_perception.topics import HOW_TO_REGISTER
@@ -34,12 +34,12 @@ class Label:
 
 @dataclass(frozen=True)
 class Capture:
-    """At least one of the infos is there."""
+    """At least one of the infos is not empty."""
 
     color: Message
     depth: Message
-    color_info: Message | None
-    depth_info: Message | None
+    color_infos: Infos
+    depth_infos: Infos
     arrival: float = 0.0
     """Of the depth image, on the monotonic clock."""
 
@@ -52,28 +52,22 @@ class Capture:
             )
         color, raw = color_from(self.color), depth_from(self.depth)
         sizes = size_of(color), size_of(raw)
-        color_camera, camera = (
-            _fitted(self.color_info, sizes[0]),
-            _fitted(self.depth_info, sizes[1]),
+        for_color, for_depth = (
+            self.color_infos.fitting(sizes[0]),
+            self.depth_infos.fitting(sizes[1]),
         )
-        info = self.depth_info
-        if color_camera is not None and camera is not None:
-            color = color_seen_by(camera, color, color_camera)
+        if for_color and for_depth:
+            color = color_seen_by(for_depth[1], color, for_color[1])
         elif not same_aspect(*sizes):
             raise InputError(
                 "colour is {}x{} but depth is {}x{}: ".format(*sizes[0], *sizes[1])
                 + f"publish a camera info that fits each, or use {_USE_REGISTERED}"
             )
-        elif camera is None:
-            info = self.color_info or self.depth_info
-            camera = camera_from(info).scaled_to(sizes[1])
+        if not (found := for_depth or self.color_infos.fitting(sizes[1])):
+            raise CameraInfoError(
+                f"the camera info is for {self.depth_infos or self.color_infos} but the image is "
+                + "{}x{}, which has another aspect ratio".format(*sizes[1])
+            )
+        info, camera = found
         label = Label(self.depth.header, info, sizes[1])
         return label, Frame(color, Depth(raw, settings.depth_scale), camera)
-
-
-def _fitted(info: Message | None, size: Size) -> Camera | None:
-    """None unless the info is for an image of this aspect."""
-    if info is None:
-        return None
-    camera = camera_from(info)
-    return camera.scaled_to(size) if same_aspect(camera.size, size) else None

@@ -27,8 +27,14 @@ def find_topics(
         choices = "".join(f"\n  --rgb-topic {rgb} --depth-topic {depth}" for rgb, depth in pairs)
         raise AmbiguousTopicsError(f"several topics could be the camera's; choose one of:{choices}")
     ((rgb, depth),) = pairs
-    rgb_info = _info_of(rgb, named.rgb_info, images, infos)
-    depth_info = _info_of(depth, named.depth_info, images, infos)
+    rgb_info = _info_of(rgb, named.rgb_info, infos)
+    depth_info = _info_of(depth, named.depth_info, infos)
+    if not rgb_info and not depth_info:
+        frame = frame_of(images[depth])
+        alike = [
+            topic for topic in infos if frame_of(infos[topic]) == frame and not is_output(topic)
+        ]
+        depth_info = alike[0] if len(alike) == 1 else ""
     if not rgb_info and not depth_info:
         raise InputError(
             f"there is no camera info on {info_beside(rgb)} or {info_beside(depth)}; name it with "
@@ -59,17 +65,12 @@ def _candidates(
     )
 
 
-def _info_of(
-    image: str, named: str, images: Mapping[str, Message], infos: Mapping[str, Message]
-) -> str:
+def _info_of(image: str, named: str, infos: Mapping[str, Message]) -> str:
     if named:
         if topic := next((t for t in infos if t.lstrip("/") == named.lstrip("/")), ""):
             return topic
         raise InputError(f"there is no camera info on {named}, only on: {', '.join(infos)}")
-    if info_beside(image) in infos:
-        return info_beside(image)
-    alike = [t for t in infos if frame_of(infos[t]) == frame_of(images[image]) and not is_output(t)]
-    return alike[0] if len(alike) == 1 else ""
+    return info_beside(image) if info_beside(image) in infos else ""
 
 
 def is_output(topic: str) -> bool:

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from mirror_perception.errors import InputError
 from mirror_perception.geometry.depth import Depth
 from mirror_perception.messages import CAMERA_INFO, Message, frame_of, stamp_of
+from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.finding import AmbiguousTopicsError, find_topics, is_output
 from mirror_perception.messages.images import encoding_of
@@ -20,7 +21,8 @@ from mirror_perception.ros.subscription import IMAGES, Offer, offer_on
 from mirror_perception.settings import CameraSettings
 from mirror_perception.topics import CAMERAS, Topics, base_of, info_beside
 
-_DISCOVERY, _LISTENING = 2.5, 3.0
+_DISCOVERY, _LISTENING = 7.0, 3.0
+"""Seconds. A DDS participant that was missed announces itself again after three."""
 _ROOM_DEPTHS = (0.15, 15.0)
 """Metres. A median outside these suggests another unit."""
 
@@ -39,7 +41,8 @@ class _Heard:
     def __str__(self) -> str:
         if self.latest is None:
             return f"{self.offer}: nothing arrived"
-        rate = f"{len(self.times) / _LISTENING:.0f} Hz"
+        seconds = self.times[-1][1] - self.times[0][1]
+        rate = f"{(len(self.times) - 1) / seconds:.0f} Hz" if seconds else "one image"
         return f"{self.offer}: {encoding_of(self.latest)}, {rate}, frame {frame_of(self.latest)!r}"
 
 
@@ -53,11 +56,7 @@ def examine_topics(named: Topics, settings: CameraSettings) -> bool:
 
     with ros_node("mirror_doctor", []) as node, spinning(node):
         node.create_subscription(DiagnosticArray, "/diagnostics", keep_ours, 10)
-        time.sleep(_DISCOVERY)
-        heard = {offer.topic: _Heard(offer) for offer in _offers(node, named)}
-        for each in heard.values():
-            each.offer.subscribe(node, each.keep)
-        time.sleep(_LISTENING if heard else 0)
+        heard = _listen(node, named)
 
     images = {topic: each for topic, each in heard.items() if each.offer.kind in IMAGES}
     lines = [*map(str, images.values()), *(f"Node {n}: {s.message}" for n, s in statuses.items())]
@@ -74,6 +73,19 @@ def examine_topics(named: Topics, settings: CameraSettings) -> bool:
         print("  " + f"To change: {error}".replace("\n", "\n  "))
         return isinstance(error, AmbiguousTopicsError)
     return True
+
+
+def _listen(node: Node, named: Topics) -> dict[str, _Heard]:
+    """Until the last topic that appeared has had its time."""
+    heard: dict[str, _Heard] = {}
+    start = time.monotonic()
+    end = start + _DISCOVERY
+    while time.monotonic() < min(end, start + 2 * _DISCOVERY):
+        time.sleep(0.5)
+        for offer in (each for each in _offers(node, named) if each.topic not in heard):
+            heard[offer.topic], end = _Heard(offer), time.monotonic() + _LISTENING
+            offer.subscribe(node, heard[offer.topic].keep)
+    return heard
 
 
 def _offers(node: Node, named: Topics) -> Iterator[Offer]:
@@ -101,9 +113,8 @@ def _launch_command(heard: dict[str, _Heard], named: Topics, settings: CameraSet
             ) from error
         raise
     pair = images[topics.rgb], images[topics.depth]
-    _, frame = Capture(*pair, infos.get(topics.rgb_info), infos.get(topics.depth_info)).frame(
-        settings
-    )
+    calibrations = [Infos(infos[t]) if t else Infos() for t in (topics.rgb_info, topics.depth_info)]
+    _, frame = Capture(*pair, calibrations[0], calibrations[1]).frame(settings)
     _check_stamps(heard[topics.rgb], heard[topics.depth], settings.max_stamp_difference)
     assert frame.depth is not None
     _check_unit(frame.depth)

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from mirror_perception.errors import InputError
 from mirror_perception.live.health import Health
 from mirror_perception.messages import CAMERA_INFO, Message, stamp_of
-from mirror_perception.messages.cameras import camera_from
+from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.images import check_color, check_depth
 from mirror_perception.messages.pairing import Pairer
@@ -27,7 +27,7 @@ class Inputs:
     def __init__(self, node: Node, settings: NodeSettings, health: Health) -> None:
         self.pairer: Pairer[Message] = Pairer(settings.max_stamp_difference)
         self._health, self._changed = health, threading.Condition()
-        self._infos: dict[str, Message] = {}
+        self._infos = {"rgb": Infos(), "depth": Infos()}
         self._info_fault, self._woken = "", False
         self._heard: dict[str, float] = {}
         self._unanswered_since: float | None = None
@@ -58,14 +58,14 @@ class Inputs:
     def take(self) -> Capture | None:
         """Waits for the next pair, or for `wake`."""
         with self._changed:
-            while not (pair := self._infos and self.pairer.take(time.monotonic())):
+            while not (pair := any(self._infos.values()) and self.pairer.take(time.monotonic())):
                 if self._woken:
                     self._woken = False
                     return None
                 self._changed.wait(0.05)
             self._unanswered_since = None
             color, depth = pair
-            infos = self._infos.get("rgb"), self._infos.get("depth")
+            infos = self._infos["rgb"], self._infos["depth"]
             return Capture(color.message, depth.message, *infos, depth.arrival)
 
     def fault(self) -> Report | None:
@@ -80,7 +80,7 @@ class Inputs:
                     advice = f"is the driver registering depth to colour ({HOW_TO_REGISTER})?"
                 doctor = "`mirror-perception doctor` looks at the topics"
                 return Report(State.NO_INPUT, f"No images on {topics}: {advice} {doctor}")
-            if not self._infos:
+            if not any(self._infos.values()):
                 topics = " or ".join(each.offer.topic for each in self._info_topics.values())
                 message = f"No usable camera info on {topics}{self._info_fault}"
                 return Report(State.NO_CAMERA_INFO, message)
@@ -108,12 +108,9 @@ class Inputs:
 
     def _on_info(self, stream: str, message: Message) -> None:
         try:
-            camera_from(message)
+            self._infos[stream].add(message)
         except InputError as error:
             self._info_fault = f": {error}"
-            return
-        with self._changed:
-            self._infos[stream] = message
 
     def _follow_publishers(self) -> None:
         for subscription in (*self._info_topics.values(), *self._images.values()):

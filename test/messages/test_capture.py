@@ -5,7 +5,7 @@ import pytest
 
 from mirror_perception.errors import InputError
 from mirror_perception.geometry.camera import Camera, ray_images
-from mirror_perception.messages.cameras import camera_from, info_fields
+from mirror_perception.messages.cameras import Infos, camera_from, info_fields
 from mirror_perception.messages.capture import Capture
 from mirror_perception.settings import CameraSettings
 from support.messages import image, info
@@ -26,7 +26,7 @@ def capture(color=CAMERA, depth=CAMERA, infos=(True, False), frame="optical", se
         image(picture(color)),
         image(np.full(depth.size[::-1], 20000, np.uint16), frame, seconds),
         *(
-            info(camera) if sent else None
+            Infos(info(camera)) if sent else Infos()
             for camera, sent in zip((color, depth), infos, strict=True)
         ),
     )
@@ -75,11 +75,14 @@ def test_another_aspect_is_never_stretched(infos):
         capture(WIDE, CAMERA, infos).frame(DEFAULTS)
 
 
-def test_an_info_for_another_aspect_is_named_unless_the_other_fits():
-    stale = replace(capture(infos=(False, False)), depth_info=info(WIDE))
-    with pytest.raises(InputError, match="calibration is for 128x72 but the image is 64x48"):
-        stale.frame(DEFAULTS)
-    assert replace(stale, color_info=info(CAMERA)).frame(DEFAULTS)[1].camera == CAMERA
+def test_the_latest_info_that_fits_is_used_and_one_that_does_not_is_named():
+    pair, longer = capture(infos=(False, False)), replace(CAMERA, fx=51.0)
+    pair.depth_infos.add(info(WIDE))
+    with pytest.raises(InputError, match="info is for 128x72 but the image is 64x48"):
+        pair.frame(DEFAULTS)
+    for camera in (CAMERA, longer, WIDE):
+        pair.color_infos.add(info(camera))
+    assert pair.frame(DEFAULTS)[1].camera == longer
 
 
 def test_depth_scale_sets_the_unit():

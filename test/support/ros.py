@@ -1,5 +1,6 @@
 """Talks to a node in another process, over real DDS."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from collections import defaultdict
 from contextlib import contextmanager
 from itertools import count
+from unittest.mock import patch
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,6 +22,7 @@ from mirror_perception.messages.images import image_fields
 from mirror_perception.messages.outputs import LEGEND, TOPICS
 from mirror_perception.ros.messages import message_class, to_ros
 from mirror_perception.ros.publishers import LATCHED
+from mirror_perception.ros.session import IMAGE_PROFILE
 from support.messages import header
 from support.walls import CAMERA, mirror_scene
 
@@ -66,8 +69,10 @@ def node_with_peer(log, *parameters, **options):
 @contextmanager
 def peer(namespace, qos=5, outputs=tuple(TOPICS)):
     context = rclpy.Context()
-    context.init(args=[])
-    node = rclpy.create_node("peer", namespace=namespace, context=context)
+    # Without the profile a lone image can take seconds. The node must find it for itself.
+    with patch.dict(os.environ, FASTRTPS_DEFAULT_PROFILES_FILE=str(IMAGE_PROFILE)):
+        context.init(args=[])
+        node = rclpy.create_node("peer", namespace=namespace, context=context)
     try:
         yield Peer(node, qos, outputs)
     finally:

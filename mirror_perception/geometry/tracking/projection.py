@@ -95,6 +95,6 @@ class Projection:
 def sides(plane: Plane, view: View) -> tuple[Array, Array]:
     """Coarse images of the readings that are behind a plane or missing, and of those in front."""
     glass = plane.depth_along(*ray_images(view.coarse_camera))
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         behind = (view.coarse_metres - glass) / tolerance(glass)
         return ~(behind < 2) & np.isfinite(glass), behind < -3

@@ -12,7 +12,7 @@ from mirror_perception.errors import InputError
 from mirror_perception.files import require_unused
 from mirror_perception.geometry.tracking.tracker import Tracker
 from mirror_perception.messages import Message, stamp_of
-from mirror_perception.messages.cameras import camera_from
+from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture, Label
 from mirror_perception.messages.images import check_color, check_depth
 from mirror_perception.messages.outputs import Outputs
@@ -67,20 +67,18 @@ def process_bag(source: Path, out: Path, settings: CameraSettings, named: Topics
     return summary
 
 
-def _first_infos(bag: Bag, topics: Topics) -> dict[str, Message]:
-    """They also serve the images that were recorded before them."""
-    infos, causes = {}, []
-    for topic in filter(None, (topics.rgb_info, topics.depth_info)):
+def _first_infos(bag: Bag, topics: Topics) -> dict[str, Infos]:
+    """By topic. They also serve the images that were recorded before them."""
+    infos, cause = {topics.rgb_info: Infos(), topics.depth_info: Infos()}, ""
+    for topic in filter(None, infos):
         for record in bag.records([topic]):
             try:
-                camera_from(message := record.message())
-            except InputError as error:
-                causes = [f"{topic}: {error}"]
-            else:
-                infos[topic] = message
+                infos[topic].add(record.message())
                 break
-    if not infos:
-        raise InputError(f"{bag.path} has no usable camera info. {''.join(causes)}")
+            except InputError as error:
+                cause = f"{topic}: {error}"
+    if not any(infos.values()):
+        raise InputError(f"{bag.path} has no usable camera info. {cause}")
     return infos
 
 
@@ -90,7 +88,7 @@ class _Run:
         pipeline: Pipeline,
         outputs: Outputs,
         topics: Topics,
-        infos: dict[str, Message],
+        infos: dict[str, Infos],
         summary: BagSummary,
     ) -> None:
         self._pipeline, self._outputs, self._topics = pipeline, outputs, topics
@@ -101,10 +99,9 @@ class _Run:
 
     def take_in(self, record: Record) -> None:
         topics, now = self._topics, 1e-9 * record.time
-        if record.topic in (topics.rgb_info, topics.depth_info):
+        if record.topic in self._infos:
             with suppress(InputError):
-                camera_from(message := record.message())
-                self._infos[record.topic] = message
+                self._infos[record.topic].add(record.message())
         elif record.topic in (topics.rgb, topics.depth):
             check, add = (
                 (check_color, self._pairer.add_color)
@@ -130,7 +127,7 @@ class _Run:
 
     def _answer_pairs(self, now: float) -> None:
         while pair := self._pairer.take_oldest(now):
-            infos = self._infos.get(self._topics.rgb_info), self._infos.get(self._topics.depth_info)
+            infos = self._infos[self._topics.rgb_info], self._infos[self._topics.depth_info]
             try:
                 self._answer(Capture(pair[0].message, pair[1].message, *infos))
             except InputError as error:
