@@ -6,9 +6,7 @@ from pathlib import Path
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
-from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from mirror_perception import DEMO_CLIP
 from mirror_perception.settings import NodeSettings
@@ -66,17 +64,16 @@ def _nodes(context: LaunchContext) -> list[Node]:
         # launch_ros would only warn, and start the node with other settings than were asked for.
         raise FileNotFoundError(f"params_file {params_file} does not exist")
     clock = {"use_sim_time": True} if sim_time else {}
-    overrides = {
-        s.name: ParameterValue(LaunchConfiguration(s.name), value_type=type(s.default))
-        for s in NodeSettings.declared()
-        if values[s.name]
-    }
+    overrides = [
+        f"--set={s.name}={values[s.name]}" for s in NodeSettings.declared() if values[s.name]
+    ]
     nodes = [
         Node(
             package=PACKAGE,
             executable="perception_node",
             namespace=namespace,
-            parameters=[params_file, overrides | clock],
+            arguments=overrides,
+            parameters=[params_file, clock],
             remappings=[] if demo else _remappings(values),
             output="screen",
             on_exit=Shutdown() if demo else None,

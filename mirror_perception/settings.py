@@ -8,6 +8,7 @@ from mirror_perception.errors import InputError
 from mirror_perception.materials import INDEX_OF
 
 Value = bool | int | float | str
+_KINDS = {bool: "true or false", int: "a whole number", float: "a float", str: "text"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,22 @@ class Setting:
         if self.limits:
             return "from {:.10g} to {:.10g}".format(*self.limits)
         return f"one of {', '.join(self.choices)}" if self.choices else ""
+
+    def typed(self, value: Any) -> Value:
+        """From a ROS parameter. `max_age:=1` is not refused for lacking a decimal point."""
+        kind = type(self.default)
+        if self.listed and isinstance(value, list):
+            return ",".join(map(str, value))
+        if type(value) is kind or (type(value) is int and kind is not bool):
+            return kind(value)
+        raise InputError(f"{self.name} must be {_KINDS[kind]}, not {value!r}")
+
+    def parsed(self, text: str) -> Value:
+        kind = type(self.default)
+        try:
+            return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{self.name} must be {_KINDS[kind]}, not {text!r}") from error
 
     def check(self, value: Any) -> None:
         outside = self.limits and not self.limits[0] <= value <= self.limits[1]

@@ -50,7 +50,7 @@ def node(options: Namespace) -> None:
     require_ros()
     from mirror_perception.ros.node import serve
 
-    serve(options.ros_arguments)
+    serve(options.ros_arguments, options.set)
 
 
 def play(options: Namespace) -> int:

@@ -45,7 +45,15 @@ def build_parser() -> ArgumentParser:
     )
     demo.add_argument("--ros", action="store_true", help="send the clip through the node, over DDS")
 
-    add_command(subparsers, commands.node).epilog = "Set parameters with --ros-args -p NAME:=VALUE."
+    node = add_command(subparsers, commands.node)
+    node.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter, whatever the ROS arguments say",
+    )
+    node.epilog = "Remap topics and give parameter files after --ros-args."
 
     play = add_command(subparsers, commands.play)
     play.add_argument("input", type=Path, help=_INPUT)

@@ -18,7 +18,7 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.diagnostics import Diagnostics
 from mirror_perception.ros.inputs import Inputs
 from mirror_perception.ros.logs import log_through
-from mirror_perception.ros.parameters import Parameters
+from mirror_perception.ros.parameters import Parameters, overrides_from
 from mirror_perception.ros.publishers import Publishers
 from mirror_perception.ros.session import ros_node, spinning
 from mirror_perception.settings import NodeSettings
@@ -32,10 +32,10 @@ _NO_FLOOR = (
 _log = logging.getLogger(__name__)
 
 
-def serve(ros_arguments: Sequence[str]) -> None:
+def serve(ros_arguments: Sequence[str], assignments: Sequence[str] = ()) -> None:
     """Runs until Ctrl-C."""
     with suppress(KeyboardInterrupt):
-        with ros_node("mirror_perception", ros_arguments) as node:
+        with ros_node("mirror_perception", ros_arguments, overrides_from(assignments)) as node:
             log_through(node)
             parameters, diagnostics = Parameters(node), Diagnostics(node)
             with spinning(node), closing(Perception(node, parameters.settings)) as perception:
@@ -48,7 +48,8 @@ def serve(ros_arguments: Sequence[str]) -> None:
                 _log.warning("The network is not recovering; restarting the node")
         # Only a new process gets rid of a hung thread, or of a CUDA context that has had a fault.
         program = [sys.executable, "-m", "mirror_perception", "node"]
-        os.execv(sys.executable, [*program, *ros_arguments, *parameters.changes()])
+        current = [f"--set={name}={value}" for name, value in vars(parameters.settings).items()]
+        os.execv(sys.executable, [*program, *current, *ros_arguments])
 
 
 class Perception:

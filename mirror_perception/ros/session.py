@@ -11,6 +11,7 @@ from types import FrameType
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from mirror_perception.errors import InputError
@@ -21,14 +22,16 @@ IMAGE_PROFILE = Path(__file__).parents[1] / "data" / "fastdds.xml"
 
 
 @contextmanager
-def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
+def ros_node(
+    name: str, arguments: Sequence[str], overrides: Sequence[Parameter] = ()
+) -> Iterator[Node]:
     """A node for the main thread, where Ctrl-C and SIGTERM raise KeyboardInterrupt, once."""
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
     _use_image_profile()
     try:
         rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
-        node = Node(name)
+        node = Node(name, parameter_overrides=list(overrides))
     except RuntimeError as error:
         raise InputError(f"ROS 2 cannot start: {error}") from error
     try:

@@ -99,6 +99,16 @@ def test_a_bad_parameter_stops_it_with_the_reason(parameter, cause):
     assert "Traceback" not in done.stderr
 
 
+def test_a_launch_argument_wins_over_the_parameter_file(tmp_path, wall_model):
+    namespace, file = new_namespace(), tmp_path / "parameters.yaml"
+    file.write_text(f"{namespace}/mirror_perception: {{ros__parameters: {{scan_max_range: 3}}}}")
+    command = [*node_command(namespace, *quick(wall_model)), "--params-file", file]
+    command[len(NODE) : len(NODE)] = "--set=scan_max_range=4", "--set=scan_frame=007"
+    with running(command, tmp_path / "log"), peer(namespace, outputs=["scan"]) as client:
+        scan = client.ask(client.messages())["scan"]
+    assert (scan.range_max, scan.header.frame_id) == (4, "007")
+
+
 def test_the_floor_is_measured_and_the_level_frame_is_latched(client):
     assert (
         values_of(client.until_status("floor has not been seen", client.messages))["state"]
