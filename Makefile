@@ -3,7 +3,7 @@ PYTHON ?= python3
 EXTRAS ?= auto
 BIN := .venv/bin
 
-.PHONY: setup demo test bench weights
+.PHONY: setup demo test test-oldest bench weights
 
 setup:
 	@$(PYTHON) scripts/setup_environment.py $(EXTRAS)
@@ -17,7 +17,11 @@ test:
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	ROS_PYTHON_CHECK_FIELDS=1 OMP_NUM_THREADS=1 \
+		$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-oldest:
+	scripts/test_oldest.sh
 
 bench:
 	@$(MAKE) --no-print-directory setup EXTRAS="training crf"

@@ -7,7 +7,10 @@ import pytest
 import yaml
 
 from mirror_perception.cli.main import build_parser as runtime_parser
+from mirror_perception.messages.outputs import TOPICS
 from mirror_perception.settings import NodeSettings
+from mirror_perception.states import State
+from mirror_perception.topics import CAMERAS
 from mirror_training.cli.main import build_parser as training_parser
 from support.data import ROOT
 
@@ -28,6 +31,44 @@ def test_the_parameter_file_holds_defaults():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_documented_launch_arguments_exist():
+    declared = re.findall(
+        r'^ +\(\s*"(\w+)",', (ROOT / "launch" / "perception.launch.py").read_text(), re.M
+    )
+    text = "\n".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    used = re.findall(r" (\w+):=", " ".join(re.findall(r"perception\.launch\.py .*", text)))
+    assert "camera" in used
+    assert set(used) <= {*declared, *asdict(NodeSettings())}
+
+
+def test_the_cameras_page_gives_the_presets():
+    page = (ROOT / "docs" / "cameras.md").read_text()
+    assert all(f"| `{name}` | `{t.rgb}` | `{t.depth}` |" in page for name, t in CAMERAS.items())
+
+
+def test_every_state_has_its_remedy():
+    page = (ROOT / "docs" / "troubleshooting.md").read_text()
+    assert [state.value for state in State if f"`{state.value}`" not in page] == []
+
+
+def test_the_examples_name_topics_that_the_node_publishes():
+    text = "\n".join(path.read_text() for path in ROOT.glob("config/*"))
+    named = set(re.findall(r"\bmirror_perception/([\w/]+)", text))
+    assert {"scan", "points", "depth/image"} <= named <= set(TOPICS)
+
+
+@pytest.mark.parametrize("name", ["local_costmap", "global_costmap"])
+def test_the_nav2_example_gives_the_scan_a_layer_of_its_own(name):
+    costmap = yaml.safe_load((ROOT / "config" / "nav2.yaml").read_text())[name][name][
+        "ros__parameters"
+    ]
+    layer = costmap["mirror_layer"]
+    source = layer[layer["observation_sources"]]
+    assert "mirror_layer" in costmap["plugins"]
+    assert min(source["expected_update_rate"], source["max_obstacle_height"]) > 0
+    assert source["obstacle_max_range"] < NodeSettings().scan_max_range
 
 
 def test_documented_commands_parse():

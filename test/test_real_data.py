@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
+from mirror_perception.geometry.stance import FloorGauge
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
-from mirror_perception.recordings.images import read_mask
+from mirror_perception.recordings.images import read_labels, read_mask
 from mirror_perception.settings import Settings
 from mirror_training.evaluation.conditions import close_up
 from mirror_training.evaluation.depth import is_false_wall
@@ -66,6 +67,21 @@ def test_motion_through_a_real_kitchen(real_data):
     assert (row[-3], row[-1]) == ("cm", "deg")
     assert float(row[-4]) <= 3
     assert float(row[-2]) <= 1.5
+
+
+def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
+    folder, heights = FrameFolder(real_data / "rooms" / "val"), []
+    for name in folder.names:
+        floor = read_labels(folder.layer("objects")[name]) == 2
+        if floor.mean() > 0.05:
+            frame, gauge = folder.read(name), FloorGauge()
+            gauge.watch(np.zeros_like(floor), frame.depth.metres, frame.camera)
+            points = frame.camera.rays(*np.nonzero(floor)) * frame.depth.metres[floor, None]
+            stance = gauge.stance
+            heights.append(stance and np.median(points @ stance.rotation[2]) + stance.height)
+    right = sum(height is not None and abs(height) < 0.05 for height in heights)
+    print(f"The labelled floor is within 5 cm of the measured one in {right} of {len(heights)}")
+    assert right > 0.9 * len(heights)
 
 
 def test_material_photos(real_data):

@@ -35,15 +35,12 @@ class Inputs:
         self._info_topics: dict[str, MatchedSubscription] = {}
         transports = {"rgb": settings.rgb_transport, "depth": settings.depth_transport}
         for stream, transport in transports.items():
-            info, image = (
-                node.resolve_topic_name(f"{stream}/{t}") for t in ("camera_info", "image")
-            )
             self._info_topics[stream] = MatchedSubscription(
-                node, [info], [CAMERA_INFO], partial(self._on_info, stream)
+                node, [f"{stream}/camera_info"], [CAMERA_INFO], partial(self._on_info, stream)
             )
             self._images[stream] = MatchedSubscription(
                 node,
-                transports_of(image, stream, transport),
+                transports_of(node, stream, transport),
                 IMAGES,
                 partial(self._on_image, stream),
             )
@@ -74,14 +71,14 @@ class Inputs:
             now = time.monotonic()
             silent = [s for s in self._images if now - self._heard.get(s, -_SILENCE) >= _SILENCE]
             if silent:
-                topics = " or ".join(self._images[stream].offer.topic for stream in silent)
+                topics = " or ".join(self._images[stream].name for stream in silent)
                 advice = "is the camera running, and are the topics right?"
                 if silent == ["depth"]:
                     advice = f"is the driver registering depth to colour ({HOW_TO_REGISTER})?"
                 doctor = "`mirror-perception doctor` looks at the topics"
                 return Report(State.NO_INPUT, f"No images on {topics}: {advice} {doctor}")
             if not any(self._infos.values()):
-                topics = " or ".join(each.offer.topic for each in self._info_topics.values())
+                topics = " or ".join(each.name for each in self._info_topics.values())
                 message = f"No usable camera info on {topics}{self._info_fault}"
                 return Report(State.NO_CAMERA_INFO, message)
             since = self._unanswered_since

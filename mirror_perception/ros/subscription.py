@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from mirror_perception.messages import COMPRESSED_IMAGE, IMAGE, Message
 from mirror_perception.ros.messages import message_class
@@ -26,7 +27,7 @@ class Offer:
     reliable: bool = True
     latched: bool = False
 
-    def subscribe(self, node: Node, callback: Callable[[Message], None]) -> object:
+    def subscribe(self, node: Node, callback: Callable[[Message], None]) -> Subscription:
         qos = QoSProfile(
             depth=5,
             reliability=ReliabilityPolicy.RELIABLE
@@ -53,17 +54,19 @@ def offer_on(node: Node, topic: str, kinds: Sequence[str]) -> Offer | None:
     return None
 
 
-def transports_of(topic: str, stream: str, transport: str) -> list[str]:
-    """The topics on which an image may come, best first."""
-    if topic != base_of(topic) or transport == "raw":
+def transports_of(node: Node, stream: str, transport: str) -> list[str]:
+    """The topics on which a stream's images may come, best first."""
+    # A remapping of the image does not reach the topics below it.
+    remapped = node.resolve_topic_name(topic := f"{stream}/image")
+    if remapped != base_of(remapped) or transport == "raw":
         return [topic]
     if transport == "auto":
-        return [topic, *(f"{topic}/{suffix}" for suffix in TRANSPORTS[stream])]
-    return [f"{topic}/{transport}"]
+        return [topic, *(f"{remapped}/{suffix}" for suffix in TRANSPORTS[stream])]
+    return [f"{remapped}/{transport}"]
 
 
 class MatchedSubscription:
-    """Listens to the first of `topics` that has a publisher. Their names are already remapped."""
+    """Listens to the first of `topics` that has a publisher."""
 
     def __init__(
         self,
@@ -73,13 +76,16 @@ class MatchedSubscription:
         callback: Callable[[Message], None],
     ) -> None:
         self._node, self._topics, self._kinds, self._callback = node, topics, kinds, callback
-        self.offer = Offer(topics[0], kinds[0 if topics[0] == base_of(topics[0]) else -1])
-        self._subscription: object = self.offer.subscribe(node, callback)
+        self.name: str = node.resolve_topic_name(topics[0])
+        """Of the topic in use, after remapping."""
+        self._offer = Offer(topics[0], kinds[0 if self.name == base_of(self.name) else -1])
+        self._subscription = self._offer.subscribe(node, callback)
 
     def follow_publishers(self) -> None:
         offers = (offer_on(self._node, topic, self._kinds) for topic in self._topics)
         offer = next(filter(None, offers), None)
-        if offer is not None and offer != self.offer:
+        if offer is not None and offer != self._offer:
             self._node.destroy_subscription(self._subscription)
-            self._subscription, self.offer = offer.subscribe(self._node, self._callback), offer
-            _log.info("Listening to %s", offer)
+            self._subscription, self._offer = offer.subscribe(self._node, self._callback), offer
+            self.name = self._subscription.topic_name
+            _log.info("Listening to %s", replace(offer, topic=self.name))

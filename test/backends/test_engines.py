@@ -1,14 +1,19 @@
 """Engines are built by the real builder, which with tensorrt-rtx needs no GPU."""
 
 import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
+from mirror_perception.activity import current_activity
 from mirror_perception.backends import engines, hardware, tensor_rt
 from mirror_perception.errors import ModelError
 from mirror_perception.segmentation.model import Model
+from mirror_perception.states import State
 from support.models import constant_model, engine_of
 
 
@@ -26,6 +31,17 @@ def builds(caplog):
 
 def test_an_fp16_engine_of_compact_builds(pipeline):
     assert 35e6 < engine_of("compact").stat().st_size < 70e6
+
+
+def test_diagnostics_can_tell_that_an_engine_is_being_built(graph):
+    engines.engine_path(graph).parent.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor() as pool, FileLock(engines.engine_path(graph).parent / ".lock"):
+        building = pool.submit(engines.build_engine, graph)
+        while current_activity() is None and not building.done():
+            time.sleep(0.01)
+        assert current_activity().state is State.BUILDING_ENGINE
+    assert building.result()
+    assert current_activity() is None
 
 
 def test_an_engine_is_built_once(graph, caplog):

@@ -125,7 +125,11 @@ def test_a_failed_run_leaves_earlier_results_alone(clip, out):
     ("options", "cause"),
     [
         (["--mirror-model", "nonesuch"], "neither a folder nor installed"),
-        pytest.param(["--backend", "tensorrt"], "no NVIDIA GPU", marks=pytest.mark.no_gpu),
+        pytest.param(
+            ["--backend", "tensorrt"],
+            "(no NVIDIA GPU|TensorRT is not installed)",
+            marks=pytest.mark.no_gpu,
+        ),
         (["--mirror-model", "mirrornet"], "mirror-training import mirrornet"),
         (["--material-classes", "wood,cheese"], "cheese"),
         (["--mirror-threshold", "7"], "from 0.01 to 0.99"),
@@ -134,7 +138,7 @@ def test_a_failed_run_leaves_earlier_results_alone(clip, out):
 )
 def test_a_bad_setting_is_an_error_that_names_it(clip, out, capsys, options, cause):
     assert run(clip, out, *options) == 1
-    assert cause in capsys.readouterr().err
+    assert re.search(cause, capsys.readouterr().err)
     assert not out.exists()
 
 

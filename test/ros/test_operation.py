@@ -1,7 +1,9 @@
 """Parameters, diagnostics and recovery of the real node, in its own process."""
 
 import os
+import re
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -178,6 +180,26 @@ def test_diagnostics_say_downloading(tmp_path):
             finish.set()
         hub.shutdown()
     assert (status.level, values_of(status)["state"]) == (DiagnosticStatus.WARN, "downloading")
+
+
+ON_A_JETSON = """
+import pathlib, sys
+from mirror_perception.backends import hardware
+from mirror_perception.cli.main import main
+hardware._JETSON = pathlib.Path(sys.executable)
+main(["node", *sys.argv[1:]])
+"""
+
+
+@pytest.mark.no_gpu
+def test_falling_back_to_the_cpu_beside_a_gpu_is_a_warning_with_the_cause(tmp_path, wall_model):
+    arguments = node_command(namespace := new_namespace(), *quick(wall_model))[len(NODE) :]
+    command = [sys.executable, "-c", ON_A_JETSON, *arguments]
+    with running(command, tmp_path / "log"), peer(namespace) as client:
+        status = client.until_status("wall runs on the CPU", client.messages)
+    assert (status.level, values_of(status)["state"]) == (DiagnosticStatus.WARN, "cpu fallback")
+    assert "its driver is not loaded" in status.message
+    assert re.search(r"WARN.*runs on the CPU", (tmp_path / "log").read_text())
 
 
 def test_a_backend_that_fails_is_reported_and_restarted_and_then_the_node(tmp_path):

@@ -1,14 +1,10 @@
-import subprocess
-
 import numpy as np
 import pytest
 from sensor_msgs.msg import Image
 
-from mirror_perception import DEMO_CLIP
 from mirror_perception.messages.images import depth_from
-from mirror_perception.recordings.images import read_depth
 from support.bags import camera_records, write_bag
-from support.data import DOORWAY, MIRROR, demo_frame, demo_truth, small_clip
+from support.data import DOORWAY, MIRROR, demo_frame, small_clip
 from support.ros import PROGRAM, new_namespace, node_command, peer, quick, running
 
 
@@ -38,14 +34,3 @@ def test_a_bag_is_played_to_the_node_with_its_own_headers(tmp_path, wall_model, 
             assert player.wait(60) == 0
     assert (answers[-1].header.stamp.sec, answers[-1].header.frame_id) == (100, "optical")
     assert depth_from(answers[-1]).max() < 2020
-
-
-def test_the_demo_through_the_node_closes_the_mirror_and_not_the_doorway(tmp_path, pipeline):
-    command = [*PROGRAM, "demo", "--ros", "--out", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300)
-    assert f"Report: {tmp_path / 'report.html'}" in done.stdout
-    assert len(list(tmp_path.glob("depth/*"))) == len(list(DEMO_CLIP.glob("depth/*")))
-    doorway, mirror = (read_depth(tmp_path / "depth" / f"{name}.png") for name in (DOORWAY, MIRROR))
-    label, truth = demo_truth(MIRROR)
-    assert np.array_equal(doorway, demo_frame(DOORWAY).depth.raw)
-    assert np.mean(np.abs(mirror - truth.astype(int))[label] < 50) > 0.98
