@@ -44,7 +44,7 @@ def markers_fields(header: Message, mirrors: Sequence[Mirror]) -> Fields:
             "id": mirror.id,
             "type": _LINE_STRIP,
             "pose": {"orientation": {"w": 1.0}},
-            "scale": {"x": 0.02},
+            "scale": {"x": 0.05},
             "color": _color(_WITHOUT_PLANE if mirror.plane is None else SOLID),
             "lifetime": _MARKER_LIFETIME,
             "points": _points(np.vstack([mirror.outline, mirror.outline[:1]])),
