@@ -14,9 +14,10 @@ from mirror_perception.geometry.floor import find_floor, heights
 from mirror_perception.geometry.readings import unit
 from mirror_perception.geometry.survey import Survey
 
-_HISTORY, _EVERY = 15, 5
-"""Floors that are kept, and frames from one look to the next once there are that many."""
-_NOTICEABLE = 0.01, math.radians(0.3)
+_HISTORY, _EVERY = 41, 5
+"""Floors that are kept, enough to even out a robot's rocking, and frames from one look to the
+next once there are that many."""
+_NOTICEABLE = 0.01, math.radians(0.4)
 """A change in height and in tilt."""
 _PARALLEL, _OTHER_LEVEL = math.cos(math.radians(4)), 0.06
 _IN_VIEW = 0.02

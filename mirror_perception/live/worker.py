@@ -1,5 +1,6 @@
 """A thread for slow work that only ever takes the newest job."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Generic, TypeVar
 _Job = TypeVar("_Job")
 _Answer = TypeVar("_Answer")
 
+_NICENESS = 5
 _LONGEST_JOB = 10.0
 """Seconds that closing waits. A backend that hangs must not keep the process alive."""
 
@@ -57,6 +59,8 @@ class Worker(Generic[_Job, _Answer]):
         self._thread.join(_LONGEST_JOB)
 
     def _run(self) -> None:
+        # On Linux this is for one thread. Where cores are short, correcting depth comes first.
+        os.nice(_NICENESS)
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._next is not None or self._stopped.is_set())

@@ -56,7 +56,7 @@ def test_too_near_is_passed_on_unless_it_is_the_floor():
 def watched(*views):
     gauge = FloorGauge()
     for metres in views:
-        for _ in range(60):
+        for _ in range(120):
             gauge.watch(NO_MASK, metres, CAMERA)
     return gauge.stance
 
