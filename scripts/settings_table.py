@@ -4,11 +4,14 @@ from mirror_perception.settings import NodeSettings
 
 
 def table() -> str:
-    lines = ["| Parameter | Default | Meaning |", "|---|---|---|"]
+    lines = ["| Parameter | Default | Live | Meaning |", "|---|---|---|---|"]
     for setting in NodeSettings.declared():
         default = str(setting.default).lower() or '""'
         allowed = f" Must be {setting.allowed}." if setting.allowed else ""
-        lines.append(f"| `{setting.name}` | `{default}` | {setting.description}{allowed} |")
+        live = "yes" if setting.live else "no"
+        lines.append(
+            f"| `{setting.name}` | `{default}` | {live} | {setting.description}{allowed} |"
+        )
     return "\n".join(lines)
 
 
