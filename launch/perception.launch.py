@@ -1,9 +1,10 @@
 """Starts the node. `--show-args` lists the arguments."""
 
 import posixpath
+from functools import partial
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
@@ -22,19 +23,11 @@ def generate_launch_description() -> LaunchDescription:
     arguments = [
         ("camera", "", f"Sets the topics for a driver: {', '.join(CAMERAS)}."),
         ("rgb_topic", "", f"The colour image. Empty takes the camera's, or {_PLAIN.rgb}."),
-        (
-            "depth_topic",
-            "",
-            f"Depth, registered to colour. Empty takes the camera's, or {_PLAIN.depth}.",
-        ),
+        ("depth_topic", "", f"Registered depth. Empty takes the camera's, or {_PLAIN.depth}."),
         ("rgb_info_topic", "", "Empty takes the camera_info beside rgb_topic."),
         ("depth_info_topic", "", "Empty takes the camera_info beside depth_topic."),
         ("namespace", "", "The node's namespace."),
-        (
-            "params_file",
-            str(CONFIG / "perception.yaml"),
-            "A ROS parameter file. Arguments override it.",
-        ),
+        ("params_file", str(CONFIG / "perception.yaml"), "Arguments override its parameters."),
     ]
     arguments += [
         (s.name, "", f"{s.description} Empty leaves it to params_file, or else {s.default!r}.")
@@ -67,48 +60,24 @@ def _nodes(context: LaunchContext) -> list[Node]:
     overrides = [
         f"--set={s.name}={values[s.name]}" for s in NodeSettings.declared() if values[s.name]
     ]
-    nodes = [
-        Node(
-            package=PACKAGE,
-            executable="perception_node",
-            namespace=namespace,
-            arguments=overrides,
-            parameters=[params_file, clock],
-            remappings=[] if demo else _remappings(values),
-            output="screen",
-            on_exit=Shutdown() if demo else None,
-        )
-    ]
+    node = partial(Node, package=PACKAGE, namespace=namespace, output="screen")
+    perception = node(
+        executable="perception_node",
+        arguments=overrides,
+        parameters=[params_file, clock],
+        remappings=[] if demo else _remappings(values),
+        on_exit=Shutdown() if demo else None,
+    )
+    nodes = [perception]
     if demo:
-        clip = [str(DEMO_CLIP), "--loop", "--rate", "3"]
-        nodes.append(
-            Node(
-                package=PACKAGE,
-                executable="play",
-                namespace=namespace,
-                arguments=clip,
-                output="screen",
-            )
-        )
+        nodes.append(node(executable="play", arguments=[str(DEMO_CLIP), "--loop", "--rate", "3"]))
     if rviz:
-        # Fails here, before anything has started, if RViz is not installed.
-        get_package_share_directory("rviz2")
-        node = posixpath.join(values.get("ros_namespace", ""), namespace, PACKAGE)
-        view = [
-            "-d",
-            str(CONFIG / "perception.rviz"),
-            "-f",
-            values["scan_frame"] or level_frame(node),
-        ]
-        nodes.append(
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                namespace=namespace,
-                arguments=view,
-                parameters=[clock],
-            )
-        )
+        if "rviz2" not in get_packages_with_prefixes():
+            raise FileNotFoundError("rviz:=true needs RViz: apt install ros-$ROS_DISTRO-rviz2")
+        name = posixpath.join(values.get("ros_namespace", ""), namespace, PACKAGE)
+        frame = values["scan_frame"] or level_frame(name)
+        view = ["-d", str(CONFIG / "perception.rviz"), "-f", frame]
+        nodes.append(node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock]))
     return nodes
 
 
@@ -118,13 +87,9 @@ def _remappings(values: dict[str, str]) -> list[tuple[str, str]]:
             f"camera must be one of {', '.join(CAMERAS)}, not {values['camera']!r}. "
             "For any other, set rgb_topic and depth_topic"
         )
-    topics = Topics(values["rgb_topic"], values["depth_topic"]).over(
-        CAMERAS.get(values["camera"], _PLAIN)
-    )
-    remappings = []
+    named = Topics(values["rgb_topic"], values["depth_topic"])
+    topics, remappings = named.over(CAMERAS.get(values["camera"], _PLAIN)), []
     for stream, image in (("rgb", topics.rgb), ("depth", topics.depth)):
-        remappings.append((f"{stream}/image", image))
-        remappings.append(
-            (f"{stream}/camera_info", values[f"{stream}_info_topic"] or info_beside(image))
-        )
+        info = values[f"{stream}_info_topic"] or info_beside(image)
+        remappings += [(f"{stream}/image", image), (f"{stream}/camera_info", info)]
     return remappings

@@ -85,7 +85,7 @@ def test_doctor_without_a_camera(shell):
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="the ROS 2 wheels have no `ros2 launch`")
 def test_the_launch_command_corrects_a_realsense(tmp_path, pipeline):
-    words = command("ros2 launch").replace("rviz:=true", "max_age:=30").split()
+    words = [*command("ros2 launch").split(), "max_age:=30"]
     sourced = ["sh", "-c", '. install/setup.sh && exec "$@"', "sh", *words]
     frame, (label, truth), topics = demo_frame(MIRROR), demo_truth(MIRROR), CAMERAS["realsense"]
     with running(sourced, tmp_path / "log", cwd=ROOT), peer("", outputs=["depth/image"]) as client:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from rclpy.node import Node
+from rclpy.publisher import Publisher
 from tqdm import tqdm
 
 from mirror_perception.messages import COMPRESSED_IMAGE
@@ -13,6 +15,7 @@ from mirror_perception.recordings.bags.reading import Bag, Record, open_bag
 from mirror_perception.ros.messages import message_class
 from mirror_perception.ros.player import NAME, flush, wait_for_subscriber
 from mirror_perception.ros.session import ros_node, spinning
+from mirror_perception.ros.subscription import transports_of
 from mirror_perception.topics import TRANSPORTS, Topics
 
 _PACE_FRAMES = 30
@@ -23,31 +26,11 @@ def play_bag(
 ) -> None:
     """`rate` is in depth frames a second; None keeps the recorded pace."""
     with suppress(KeyboardInterrupt), open_bag(path) as bag, ros_node(NAME, ros_arguments) as node:
-        topics, kinds = bag.camera_topics(named), {c.topic: c.msgtype for c in bag.connections}
-        publishers = {}
-        for stream, image, info in (
-            ("rgb", topics.rgb, topics.rgb_info),
-            ("depth", topics.depth, topics.depth_info),
-        ):
-            suffix = f"/{TRANSPORTS[stream][0]}" if kinds[image] == COMPRESSED_IMAGE else ""
-            names = {
-                image: node.resolve_topic_name(f"{stream}/image") + suffix,
-                info: f"{stream}/camera_info",
-            }
-            for topic in filter(None, names):
-                publishers[topic] = node.create_publisher(
-                    message_class(kinds[topic]), names[topic], 5
-                )
-        images, period = (
-            [publishers[topics.rgb], publishers[topics.depth]],
-            _period(bag, topics.depth),
-        )
-        with (
-            spinning(node),
-            tqdm(
-                desc="Playing", unit="frame", total=bag.count(topics.depth) or None, disable=loop
-            ) as progress,
-        ):
+        topics = bag.camera_topics(named)
+        publishers, period = _publishers(node, bag, topics), _period(bag, topics.depth)
+        images, total = [publishers[topics.rgb], publishers[topics.depth]], bag.count(topics.depth)
+        progress = tqdm(desc="Playing", unit="frame", total=total or None, disable=loop)
+        with spinning(node), progress:
             wait_for_subscriber(images)
             while True:
                 for record in _paced(bag.records(publishers), rate * period if rate else 1.0):
@@ -57,6 +40,16 @@ def play_bag(
                     break
                 time.sleep(1 / rate if rate else period)
             flush(images)
+
+
+def _publishers(node: Node, bag: Bag, topics: Topics) -> dict[str, Publisher]:
+    """By the bag's topic."""
+    kinds = {connection.topic: connection.msgtype for connection in bag.connections}
+    names = {topics.rgb_info: "rgb/camera_info", topics.depth_info: "depth/camera_info"}
+    for stream, topic in (("rgb", topics.rgb), ("depth", topics.depth)):
+        transport = TRANSPORTS[stream][0] if kinds[topic] == COMPRESSED_IMAGE else "raw"
+        (names[topic],) = transports_of(node, stream, transport)
+    return {t: node.create_publisher(message_class(kinds[t]), names[t], 5) for t in names if t}
 
 
 def _period(bag: Bag, topic: str) -> float:

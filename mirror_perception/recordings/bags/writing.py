@@ -4,7 +4,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -13,6 +13,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
+from mirror_perception.errors import InputError
 from mirror_perception.files import new_folder
 from mirror_perception.materials import Material
 from mirror_perception.messages import Fields, Message
@@ -85,7 +86,8 @@ class BagOutlet:
         if connection := self._copies.get((record.topic, record.kind)):
             self._writer.write(connection, record.time, record.data)
         if connection is self._static:
-            self._transforms |= {t.child_frame_id: t for t in record.message().transforms}
+            with suppress(InputError):
+                self._transforms |= {t.child_frame_id: t for t in record.message().transforms}
             if self._has_level_frame:
                 self._write_transforms()
 
