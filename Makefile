@@ -1,9 +1,10 @@
 PYTHON ?= python3
 # Extras of pyproject.toml. auto takes none on a machine with ROS 2 sourced, and all elsewhere.
 EXTRAS ?= auto
+TESTS ?= not slow
 BIN := .venv/bin
 
-.PHONY: setup demo test test-oldest bench weights
+.PHONY: setup demo test test-all test-oldest bench weights
 
 setup:
 	@$(PYTHON) scripts/setup_environment.py $(EXTRAS)
@@ -18,7 +19,10 @@ test:
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 	ROS_PYTHON_CHECK_FIELDS=1 OMP_NUM_THREADS=1 \
-		$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+		$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "$(TESTS)"
+
+test-all:
+	@$(MAKE) --no-print-directory test TESTS=
 
 test-oldest:
 	scripts/test_oldest.sh

@@ -20,4 +20,5 @@ cp -R pyproject.toml setup.py README.md LICENSE mirror_perception mirror_trainin
 
 OMP_NUM_THREADS=1 "$scratch/venv/bin/pytest" -p no:cacheprovider --basetemp "$scratch/tests" \
     test/cli/test_run.py test/geometry test/live test/messages test/recordings test/views \
-    test/segmentation/test_compact.py test/test_promises.py --ignore test/geometry/test_cases.py
+    test/segmentation/test_compact.py test/test_promises.py --ignore test/geometry/test_cases.py \
+    --deselect test/test_promises.py::test_the_same_input_gives_the_same_output

@@ -30,6 +30,7 @@ def test_each_stage_is_timed_in_a_process_of_its_own(pipeline):
     assert timing.outputs["mirror"].max() > 0.9
 
 
+@pytest.mark.slow
 def test_the_node_makes_the_mirror_solid_and_the_relay_does_not(pipeline):
     command = [
         sys.executable,

@@ -142,6 +142,7 @@ def test_a_bad_setting_is_an_error_that_names_it(clip, out, capsys, options, cau
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_the_demo_needs_neither_torch_nor_ros(out, tmp_path, monkeypatch):
     monkeypatch.setenv("MIRROR_PERCEPTION_HOME", str(tmp_path / "fresh"))
     code = (

@@ -12,7 +12,10 @@ from support.models import training
 CAMERA = pinhole(160, 120, 62)
 
 
-@pytest.mark.parametrize(("name", "start"), [("approach", FRAMES - 48), ("person", 12)])
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("approach", FRAMES - 48), pytest.param("person", 12, marks=pytest.mark.slow)],
+)
 def test_a_rendered_walk_keeps_its_mirror_solid_and_forgets_a_false_one(name, start):
     shots = walk(name, CAMERA, 1, np.random.default_rng(0), range(start, start + 48))
     scores = track(

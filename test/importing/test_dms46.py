@@ -91,6 +91,7 @@ def test_an_fp16_engine_builds(installed):
     assert 80e6 < engine_of("dms46").stat().st_size < 140e6
 
 
+@pytest.mark.slow
 def test_a_wrong_dilation_is_caught_and_the_module_is_served(fresh_home, tmp_path, caplog):
     other = apple_stand_in()
     other.encoder.layer4[0].conv2.dilation = other.encoder.layer4[0].conv2.padding = (4, 4)

@@ -52,6 +52,7 @@ def test_the_exported_model_finds_what_it_was_taught(work):
     assert str(work) not in (work / "model" / "manifest.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_weights_with_or_without_cached_features(work, fresh_home, tmp_path):
     for run in ("cold", "warm"):
         options = ("--steps", 1, "--batch-size", 2, "--out", tmp_path / run)

@@ -42,6 +42,7 @@ def test_a_killed_run_resumes_to_the_same_weights(words, tmp_path, capsys):
     torch.testing.assert_close(found, expected, atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_two_processes_train_together(words, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

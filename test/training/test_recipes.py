@@ -27,7 +27,7 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module", params=CASES)
+@pytest.fixture(scope="module", params=["mirrornet", pytest.param("dms46", marks=pytest.mark.slow)])
 def trained(request, tmp_path_factory):
     network, work = request.param, tmp_path_factory.mktemp("recipe")
     layout, photos, _, extra = CASES[network]
@@ -94,6 +94,7 @@ def test_a_crops_labels_follow_its_picture(seed):
     assert np.mean(((image[..., 1] > 90) == found)[found != 255]) > 0.95
 
 
+@pytest.mark.slow
 def test_weights_that_overflow_fp16_do_not_get_it_as_their_default(tmp_path):
     arguments = {"backbone": "resnet18", "size": 64, "classes": ["wood", "paint"]}
     torch.manual_seed(0)
