@@ -25,7 +25,7 @@ PROGRAMS = {"mirror-perception": "mirror_perception", "mirror-training": "mirror
 
 
 def main(extras: list[str]) -> None:
-    ros = sourced_ros()
+    ros = sourced("rclpy")
     if ros is None and (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         sys.exit("Source your ROS 2 first, for example: source /opt/ros/humble/setup.bash")
     if extras == ["auto"]:
@@ -35,16 +35,21 @@ def main(extras: list[str]) -> None:
     create_environment(base, ros)
     install_requirements(base, ros, extras)
     packages = {"mirror_perception": ROOT}
-    if ros is None or not (ros / "share" / "tf2_msgs").is_dir():
+    if sourced("tf2_msgs"):
+        # Ours has a single message, and must never hide the real package.
+        shutil.rmtree(INSTALL / "tf2_msgs", ignore_errors=True)
+    else:
         packages["tf2_msgs"] = ROOT / "scripts" / "tf2_msgs"
     build(base, ros, packages.values())
     link_messages(ros, packages)
 
 
-def sourced_ros() -> Path | None:
+def sourced(package: str) -> Path | None:
+    """The prefix that has a ROS package, other than those that this script fills."""
     prefixes = map(Path, filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)))
-    foreign = (prefix for prefix in prefixes if prefix.resolve() != VENV.resolve())
-    return next((prefix for prefix in foreign if (prefix / "share" / "rclpy").is_dir()), None)
+    ours = VENV.resolve(), (INSTALL / package).resolve()
+    foreign = (prefix for prefix in prefixes if prefix.resolve() not in ours)
+    return next((prefix for prefix in foreign if (prefix / "share" / package).is_dir()), None)
 
 
 def python_of(ros: Path) -> str:

@@ -1,6 +1,7 @@
 """The two ways in which the tree is installed."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -56,6 +57,17 @@ def test_the_wheel_holds_every_file_of_both_packages(tree, tmp_path):
     subprocess.run(command, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == sources
+
+
+def test_a_real_tf2_msgs_is_found_in_any_sourced_prefix_but_ours_is_not(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    sourced = runpy.run_path(ROOT / "scripts" / "setup_environment.py")["sourced"]
+    ours = str(ROOT / "install" / "tf2_msgs")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", ours)
+    assert sourced("tf2_msgs") is None
+    (tmp_path / "share" / "tf2_msgs").mkdir(parents=True)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", os.pathsep.join([ours, sys.prefix, str(tmp_path)]))
+    assert sourced("tf2_msgs") == tmp_path
 
 
 def test_the_versions_agree():
