@@ -1,4 +1,4 @@
-"""Ten thousand messages, malformed and valid, through one node over DDS."""
+"""Ten thousand messages, malformed and valid, through the real node over DDS."""
 
 import array
 import struct
