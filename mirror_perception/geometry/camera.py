@@ -62,10 +62,6 @@ class Camera:
         return self.width, self.height
 
     @property
-    def centre(self) -> tuple[float, float]:
-        return self.cx, self.cy
-
-    @property
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
 

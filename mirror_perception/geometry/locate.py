@@ -51,12 +51,11 @@ def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting
     """Adds the mirror's pixels to `taken`."""
     plane, region, glass = fit.plane, fit.region, None
     if not _is_solid(fit) and not _is_seamless(fit, survey):
-        glass = plane.depth_along(survey.x[region.window], survey.y[region.window])
+        glass = plane.depth_in(survey.camera, region.window)
         region = snapped(region, glass, survey, taken, fit.widening)
         taken[region.window] |= region.inside
-    corners = survey.camera.rays(*region.corners())
-    outline = corners * plane.depth_along(corners[:, 0], corners[:, 1])[:, None]
-    mirror = Mirror(number, plane, outline[np.isfinite(outline[:, 2])], fit.confidence)
+    outline = plane.points_along(survey.camera.rays(*region.corners()))
+    mirror = Mirror(number, plane, outline, fit.confidence)
     return Sighting(mirror, region, glass)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirror_perception.arrays import Array
+from mirror_perception.geometry.camera import Camera, ray_images
+from mirror_perception.geometry.regions import Window
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,13 @@ class Plane:
         """Depth in metres at which each ray (x, y, 1) meets the plane; NaN if it misses."""
         approach = -self.normal[0] * x - self.normal[1] * y - self.normal[2]
         return self.distance / np.where(approach > 1e-9, approach, np.nan)
+
+    def depth_in(self, camera: Camera, window: Window) -> Array:
+        """(h, w) metres, in a window of the camera's image."""
+        x, y = ray_images(camera)
+        return self.depth_along(x[window], y[window])
+
+    def points_along(self, rays: Array) -> Array:
+        """Where (N, 3) rays with z = 1 meet the plane. Those that miss it are left out."""
+        points = rays * self.depth_along(rays[:, 0], rays[:, 1])[:, None]
+        return np.asarray(points[np.isfinite(points[:, 2])])

@@ -57,7 +57,8 @@ def camera_from(info: Message) -> Camera:
         distortion_model=info.distortion_model or "plumb_bob",
     )
     check_size("the camera info's image", *camera.size)
-    for size, focal, centre in zip(camera.size, (camera.fx, camera.fy), camera.centre, strict=True):
+    axes = (camera.width, camera.fx, camera.cx), (camera.height, camera.fy, camera.cy)
+    for size, focal, centre in axes:
         is_lens = _FOCAL_LENGTHS[0] <= focal / size <= _FOCAL_LENGTHS[1]
         if not is_lens or abs(centre - size / 2) > 10 * focal:
             raise InputError(

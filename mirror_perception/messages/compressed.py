@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
+from mirror_perception.decoding import decode_image
 from mirror_perception.errors import InputError
 from mirror_perception.limits import check_encoded
 from mirror_perception.messages import Message, rvl
@@ -81,10 +82,4 @@ def _is_depth_png(data: bytes) -> bool:
 
 
 def _decode(subject: str, data: bytes, flags: int) -> Array:
-    try:
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise InputError(f"{subject} is cut off or damaged")
-    return pixels
+    return decode_image(data, flags, f"{subject} is cut off or damaged")

@@ -8,7 +8,7 @@ from mirror_perception.frame import Frame
 from mirror_perception.geometry.cloud import thinned_cloud
 from mirror_perception.geometry.scan import Band, level_scan
 from mirror_perception.geometry.stance import FloorGauge, Stance
-from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message
+from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message, frame_of
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.capture import Label
 from mirror_perception.messages.images import image_fields
@@ -86,7 +86,7 @@ class Outputs:
         self._send("mask", lambda: image_fields(header, result.mask))
         self._send("mirrors", lambda: mirrors_fields(header, result.mirrors))
         self._send("points", cloud)
-        self._send("scan", lambda: self._scan(header, frame, result))
+        self._send("scan", lambda: self._scan(label, frame, result))
         self._send("markers", lambda: markers_fields(header, result.mirrors))
         self._send("overlay", lambda: image_fields(header, overlay(frame.color, result.mask)))
 
@@ -96,11 +96,11 @@ class Outputs:
             "materials/color", lambda: image_fields(label.header, material_colors(materials))
         )
 
-    def place_level_frame(self, header: Message) -> None:
+    def place_level_frame(self, depth: Message | Label) -> None:
         """Sends its transform, if that has changed."""
-        placed = header.frame_id.lstrip("/"), self.stance
+        placed = frame_of(depth), self.stance
         if placed[0] and placed != self._placed:
-            fields = transform_fields(header.stamp, placed[0], self._level_frame, placed[1])
+            fields = transform_fields(depth.header.stamp, placed[0], self._level_frame, placed[1])
             self._outlet.send_transform(fields)
             self._placed = placed
 
@@ -108,16 +108,16 @@ class Outputs:
     def _level_frame(self) -> str:
         return self.settings.scan_frame.lstrip("/") or level_frame(self._outlet.name)
 
-    def _scan(self, header: Message, frame: Frame, result: Result) -> Fields:
+    def _scan(self, label: Label, frame: Frame, result: Result) -> Fields:
         assert frame.camera is not None
         assert result.depth is not None
         settings = self.settings
         if not settings.camera_height:
             self._gauge.watch(result.mask, result.depth.metres, frame.camera)
-        self.place_level_frame(header)
+        self.place_level_frame(label)
         band = Band(settings.scan_min_height, settings.scan_max_height, settings.scan_max_range)
         ranges = level_scan(result.obstacles, frame.camera, self.stance, band)
-        return scan_fields(header, self._level_frame, ranges, band.farthest)
+        return scan_fields(label.header, self._level_frame, ranges, band.farthest)
 
     def _send(self, topic: str, make: Callable[[], Fields]) -> None:
         if self._outlet.wants(topic):

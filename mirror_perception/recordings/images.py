@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.arrays import Array
+from mirror_perception.decoding import decode_image
 from mirror_perception.errors import InputError
 from mirror_perception.geometry.camera import same_aspect, size_of
 from mirror_perception.limits import check_encoded
@@ -64,12 +65,7 @@ def _read_channel(path: Path, dtype: type, requirement: str) -> Array:
 def _decode(path: Path, flags: int) -> Array:
     try:
         data = path.read_bytes()
-        check_encoded(str(path), data)
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from error
-    except cv2.error:
-        image = None
-    if image is None:
-        raise InputError(f"{path} is empty, cut off or not an image")
-    return image
+    check_encoded(str(path), data)
+    return decode_image(data, flags, f"{path} is empty, cut off or not an image")

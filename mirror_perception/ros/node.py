@@ -106,7 +106,7 @@ class Perception:
         return fault or self._working(), values
 
     def _push(self, capture: Capture) -> None:
-        self._outputs.place_level_frame(capture.depth.header)
+        self._outputs.place_level_frame(capture.depth)
         if not self._outputs.wanted:
             # The robot goes on moving while nobody listens.
             self._previous = None

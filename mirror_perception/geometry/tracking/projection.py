@@ -85,7 +85,7 @@ class Projection:
         )
         metres, part = view.metres[window], zones[top : top + height, left : left + width]
         zones = cv2.resize(part, metres.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        depth = self.plane.depth_along(*(rays[window] for rays in ray_images(view.camera)))
+        depth = self.plane.depth_in(view.camera, window)
         with np.errstate(invalid="ignore"):
             behind = (metres - depth) / tolerance(depth)
             inside = ~(behind < 1.5) & (zones > 0) | (behind > -3) & (zones > 1)

@@ -78,7 +78,7 @@ class Track:
         if self._outlined[0] is view:
             # The frame was segmented itself, and its own outline is the sharper one.
             region, mirror = self._outlined[1].region, _with_outline(mirror, self._outlined[1])
-            depth = seen.plane.depth_along(*(r[region.window] for r in ray_images(view.camera)))
+            depth = seen.plane.depth_in(view.camera, region.window)
         else:
             glass, new = seen.extended() if self._is_established else (seen.known, None)
             if new is not None and new.any():
@@ -128,11 +128,10 @@ class Track:
 
 
 def _with_outline(mirror: Mirror, sighting: Sighting) -> Mirror:
-    corners = sighting.mirror.outline / sighting.mirror.outline[:, 2:]
-    if mirror.plane is None:
-        return replace(mirror, outline=sighting.mirror.outline)
-    outline = corners * mirror.plane.depth_along(corners[:, 0], corners[:, 1])[:, None]
-    return replace(mirror, outline=outline[np.isfinite(outline[:, 2])])
+    outline = sighting.mirror.outline
+    if mirror.plane is not None:
+        outline = mirror.plane.points_along(outline / outline[:, 2:])
+    return replace(mirror, outline=outline)
 
 
 def _agree(plane: Plane, expected: Projection) -> bool:
