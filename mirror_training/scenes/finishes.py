@@ -53,6 +53,12 @@ def plain(rng: Generator, material: str) -> Finish:
     return Finish(material, _tint(rng, (0, 0.85), (0.08, 0.8)), rng.uniform(0.15, 0.5))
 
 
+def steel(rng: Generator) -> Finish:
+    brushed = 1 + 0.08 * _noise(rng, 2, 96)
+    grey = _tint(rng, (0, 0.15), (0.25, 0.7))
+    return Finish("metal", brushed[..., None] * grey, rng.uniform(0.15, 0.4), repeat=1.0)
+
+
 def foliage(rng: Generator) -> Finish:
     green = _tint(rng, (0.65, 0.9), (0.12, 0.3), hue=(0.24, 0.34))
     return Finish("foliage", _mottled(rng, green, 0.8, 24))

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from mirror_perception.geometry.depth import Depth
+from mirror_training.evaluation.places import PlaceScores
+from mirror_training.scenes.render import pinhole
+from mirror_training.scenes.robot_views import PLACES, robot_shot
+
+
+@pytest.mark.parametrize("name", PLACES)
+def test_a_place_has_a_mirror_unless_it_is_bare_and_the_camera_is_low(name):
+    shot = robot_shot(name, pinhole(48, 36, 72), 1, np.random.default_rng(0))
+    view, is_bare = shot.view, name.startswith("bare") or name in ("doorway", "hatch")
+    assert view.mask.any() != is_bare
+    assert 0.2 <= view.pose[2, 3] <= 1.1
+    assert np.nanmin(view.true_depth) > 0.1
+
+    scores, sensed = PlaceScores(), Depth(shot.depth).metres
+    truth = np.where(view.mask, view.true_depth, np.nan)
+    for after in (sensed, np.where(view.mask, truth, sensed)):
+        scores.add(name, sensed, after, truth)
+    expected = "- 2 of 2" if is_bare else "1 of 2 -"
+    assert scores.summary()[f"  {name}"].split() == expected.split()
