@@ -31,27 +31,44 @@ bench:
 	@$(MAKE) --no-print-directory setup EXTRAS="training crf"
 	$(BIN)/mirror-perception bench
 
-# Retrains the weights that ship: DATA holds rooms/train and materials. With FRAMES, a labelled
-# frame folder, it fine-tunes them into out/tuned instead. docs/training.md has more.
+# Retrains the weights that ship, from DATA's photos, rooms/train and materials. With FRAMES, a
+# labelled frame folder, it fine-tunes them into out/tuned instead. docs/training.md has more.
 DATA ?= ../shared/data
 FRAMES ?=
 export FRAMES
 TERMS := For non-commercial research use only: trained on research data sets. \
 	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
+TRAIN := $(BIN)/mirror-training train compact --resume
+RENDER := $(BIN)/mirror-training render --seed 1 --samples 1 --width 336 --height 252
+REAL := out/data/mirrors/homes out/data/mirrors/public $(DATA)/rooms/train
 
-out/rendered:
-	$(BIN)/mirror-training render --scene cases --seed 1 --count 510 --samples 1 --out $@
+out/data/robot:
+	$(RENDER) --scene robot --count 500 --field-of-view 72 --out $@
 
-ifneq ($(FRAMES),)
+out/data/cases:
+	$(RENDER) --scene cases --count 170 --out $@
+
+out/data/mirrors out/data/materials:
+	$(BIN)/python scripts/training_folders.py $(@F) $(DATA) $@
+
+out/mirror-run/finished: | out/data/mirrors out/data/robot out/data/cases
+	$(TRAIN) $(REAL) out/data/robot out/data/cases $(DATA)/materials --save-every 100 --out $(@D)
+	touch $@
+
+out/material-run/finished: out/mirror-run/finished | out/data/materials
+	$(TRAIN) $(DATA)/materials out/data/materials/photos out/data/materials/rooms \
+		--start out/mirror-run --materials-only --out $(@D)
+	touch $@
+
 weights:
 	@$(MAKE) --no-print-directory setup EXTRAS=training
-	$(BIN)/mirror-training train compact "$$FRAMES" --start compact --out out/tuning --resume
-	$(BIN)/mirror-training export out/tuning --heads-only --frames "$$FRAMES" --out out/tuned
+ifneq ($(FRAMES),)
+	$(TRAIN) "$$FRAMES" --start compact --out out/tuning
+	$(BIN)/mirror-training export out/tuning --frames "$$FRAMES" --out out/tuned
 else
-weights: setup out/rendered
-	$(BIN)/mirror-training train compact $(DATA)/rooms/train $(DATA)/materials out/rendered \
-		--mixed-precision bf16 --out out/run --resume
-	$(BIN)/mirror-training export out/run --heads-only --frames $(DATA)/rooms/train \
-		--terms "$(TERMS)" --out out/compact
+	@$(MAKE) --no-print-directory out/material-run/finished
+	rm -rf out/compact
+	$(BIN)/mirror-training export out/material-run $(REAL:%=--frames %) --terms "$(TERMS)" \
+		--out out/compact
 	cp out/compact/* mirror_perception/data/compact/
 endif

@@ -75,11 +75,11 @@ class Settings:
         choices=("auto", "fp32", "fp16", "int8"),
     )
     backbone_folder: str = _setting(
-        "", "A folder with DINOv2-small's model.safetensors, used in place of a download."
+        "", "For a heads-only model of 0.3.0: a folder with DINOv2-small's model.safetensors."
     )
     mirror_threshold: float = _setting(
         0.5,
-        "The probability from which a pixel counts as mirror, before the model's margins.",
+        "The chance of being a mirror from which a detection counts. Lowering it only adds some.",
         limits=(0.01, 0.99),
         live=True,
     )

@@ -26,13 +26,12 @@ from mirror_perception.segmentation.manifest import (
     write_manifest,
 )
 from mirror_perception.segmentation.refinement import dense_crf
-from mirror_training.export.calibration import quantize_convolutions
 from mirror_training.export.samples import read_samples
+from mirror_training.export.static_int8 import quantize_convolutions
 from mirror_training.export.tracing import trace
 from mirror_training.networks.base import Network
 from mirror_training.networks.dms46 import Dms46
 from mirror_training.networks.mirrornet import MirrorNet
-from mirror_training.networks.predictor import Predictor
 
 _UNTRAINED = "Untrained, for timing only."
 _RUNS = 3
@@ -40,13 +39,13 @@ _RUNS = 3
 
 def main(folders: list[Path]) -> None:
     torch.manual_seed(0)
-    frames, networks = read_samples(None).rendered, [MirrorNet(), Dms46()]
+    frames, networks = read_samples().rendered, [MirrorNet(), Dms46()]
     for network, folder in zip(networks, folders, strict=True):
         if not folder.exists():
             print(f"Exporting an untrained {network.name}. This happens once.", file=sys.stderr)
             _write_untrained(network, frames, folder)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    mirrors, materials = (Predictor(network.to(device)) for network in networks)
+    mirrors, materials = (network.to(device).predict for network in networks)
     color, size = frames[-1].color, frames[-1].size
     probability = cv2.resize(mirrors(network_inputs(networks[0].inputs, color))["mirror"][0], size)
     seconds = {
@@ -83,8 +82,7 @@ def _write_untrained(network: Network, frames: list[Frame], folder: Path) -> Non
                 # It then finds no mirror, rather than thousands of specks.
                 layer.bias.fill_(-3.0)
         network.train()(torch.cat([torch.tensor(each["image"]) for each in inputs]))
-    predict = Predictor(network)
-    model = trace(network, predict.tensors(inputs[0]), list(predict(inputs[0])))
+    model = trace(network, network.tensors(inputs[0]), list(network.predict(inputs[0])))
     with new_folder(folder) as out:
         onnx.save(keep_outputs(model, network.outputs), out / "fp32.onnx")
         onnx.save(to_half(model), out / "fp16.onnx")

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import settings
 from mirror_perception.backends.hardware import gpu_name
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.domain import private_domain
-from support.data import SHARED
+from support.data import ROOT, SHARED
 from support.models import constant_model
 from support.walls import mask_of
 
@@ -53,3 +54,16 @@ def real_data():
     if not SHARED.is_dir():
         pytest.skip(f"no real data in {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def heads_of_0_3(tmp_path_factory):
+    """The heads-only model folder, with its checkpoint, that release 0.3.0 shipped."""
+    folder = tmp_path_factory.mktemp("heads")
+    for name in ("manifest.json", "heads.onnx", "checkpoint.pt"):
+        command = ["git", "show", f"db0a8af:mirror_perception/data/compact/{name}"]
+        shown = subprocess.run(command, cwd=ROOT, capture_output=True)
+        if shown.returncode:
+            pytest.skip("it needs a clone with the project's history")
+        (folder / name).write_bytes(shown.stdout)
+    return folder

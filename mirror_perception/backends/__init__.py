@@ -25,4 +25,5 @@ class GraphFile:
 
     path: Path
     sha256: str
+    """It changes with the weights too, wherever they are kept."""
     image: Input

@@ -12,7 +12,7 @@ from onnx import numpy_helper
 
 from mirror_perception.arrays import Array
 from mirror_perception.backends.errors import as_model_error
-from mirror_perception.segmentation.graphs import keep_outputs
+from mirror_perception.segmentation.graphs import keep_outputs, load_graph
 
 _ZERO = "unsigned/zero"
 _MOST_THREADS = 4
@@ -42,7 +42,7 @@ def open_int8(path: Path) -> OnnxRuntimeRunner:
 
     TensorRT takes only signed ones, but with those ONNX Runtime leaves most convolutions in fp32.
     """
-    model = onnx.load(path)
+    model = load_graph(path)
     zeros = {node.input[2] for node in model.graph.node if node.op_type == "QuantizeLinear"}
     full_range = False
     for tensor in (t for t in model.graph.initializer if t.data_type == onnx.TensorProto.INT8):

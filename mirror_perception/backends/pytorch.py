@@ -9,6 +9,7 @@ import torch
 from mirror_perception.arrays import Array
 from mirror_perception.backends.errors import as_model_error
 from mirror_perception.backends.torch_graph import Tensors, TorchGraph
+from mirror_perception.segmentation.graphs import load_graph
 from mirror_perception.segmentation.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 _WARM_UP_RUNS = 3
@@ -23,7 +24,7 @@ class TorchRunner:
         self._device = device or _device()
         self.on_gpu = self._device.type == "cuda"
         with as_model_error("torch cannot load the graph"):
-            model = onnx.load(graph) if isinstance(graph, Path) else graph
+            model = load_graph(graph) if isinstance(graph, Path) else graph
             self._graph = TorchGraph(model, self._device)
         self._programs: dict[tuple[tuple[int, ...], ...], Callable[[Tensors], Tensors]] = {}
 

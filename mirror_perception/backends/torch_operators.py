@@ -131,7 +131,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Gemm": _gemm,
     "Greater": torch.gt,
     "Identity": lambda x: x,
-    "LayerNormalization": lambda x, scale, bias, epsilon: functional.layer_norm(
+    "LayerNormalization": lambda x, scale, bias, epsilon, **_: functional.layer_norm(
         x, scale.shape, scale, bias, epsilon
     ),
     "Less": torch.lt,

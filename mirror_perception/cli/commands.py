@@ -71,7 +71,7 @@ def play(options: Namespace) -> int:
 
 
 def models(options: Namespace) -> None:
-    """List the models, or prepare them: download, assemble and build all that first use would."""
+    """List the models, or prepare them: build the engines that first use would."""
     from mirror_perception.cli.models import list_models, prepare_models
 
     if options.action == "list":

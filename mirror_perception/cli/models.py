@@ -31,10 +31,17 @@ def describe(manifest: Manifest) -> str:
             f"Check of {name}: {'passed' if check.passed else 'FAILED'}; {check.finding}"
             for name, check in manifest.checks.items()
         ),
+        *([_calibration(manifest)] if "mirror" in manifest.outputs else []),
         f"Origin: {manifest.origin}",
         f"Terms: {manifest.terms}",
     ]
     return "\n".join(f"  {line}" for line in lines)
+
+
+def _calibration(manifest: Manifest) -> str:
+    if manifest.calibration is None:
+        return "Not calibrated: mirror_threshold applies to each pixel"
+    return f"Calibrated {manifest.calibration.finding}"
 
 
 def prepare_models(names: Sequence[str], settings: Settings) -> None:

@@ -14,7 +14,7 @@ from mirror_perception.geometry.depth import Depth
 from mirror_perception.recordings.calibration import read_calibration
 from mirror_perception.recordings.images import read_color, read_depth, read_photo
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
 
 class Layer:
@@ -52,7 +52,7 @@ class FrameFolder:
         self._depth_scale = depth_scale
         self._images = Layer(path / "image", PHOTO_SUFFIXES)
         if not self._images.names:
-            raise InputError(f"{path / 'image'} holds no .jpg or .png files")
+            raise InputError(f"{path / 'image'} holds no .jpg, .png or .webp files")
         self._depths = Layer(path / "depth") if (path / "depth").is_dir() else None
         self.camera = read_calibration(path / "camera.yaml") if self._depths else None
         lone = [n for n in self._depths.names if n not in self._images] if self._depths else []

@@ -2,20 +2,26 @@
 
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+import msgspec
 from safetensors.numpy import load_file
 
 from mirror_perception.activity import doing
 from mirror_perception.arrays import Array
 from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.manifest import Backbone, verified
+from mirror_perception.segmentation.manifest import verified
 from mirror_perception.states import State
+
+
+class Backbone(msgspec.Struct, frozen=True):
+    name: str
+    revision: str
+    sha256: str
+
 
 DINOV2_SMALL = Backbone(
     name="facebook/dinov2-small",
     revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-    layers=(9, 12),
 )
 _FILE_NAME = "model.safetensors"
 
@@ -29,6 +35,9 @@ def load_weights(backbone: Backbone, folder: Path | None = None) -> dict[str, Ar
 def weights_file(name: str, folder: Path | None, revision: str | None = None) -> Path:
     if folder is not None:
         return folder / _FILE_NAME
+    # Imported late: a robot never needs it.
+    from huggingface_hub import hf_hub_download
+
     try:
         with doing(State.DOWNLOADING, f"Downloading {name}. This happens once"):
             return Path(hf_hub_download(name, _FILE_NAME, revision=revision))

@@ -1,4 +1,4 @@
-"""Rewrites ONNX graphs: to lower precisions, and down to the outputs that are kept."""
+"""Reads ONNX graphs, and rewrites them to lower precisions or fewer outputs."""
 
 import logging
 from collections.abc import Collection, Iterator
@@ -6,11 +6,32 @@ from contextlib import contextmanager
 from copy import deepcopy
 from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.quantization import quantize_dynamic
+from onnx.external_data_helper import ExternalDataInfo
+
+from mirror_perception.segmentation.manifest import WEIGHTS
+
+OPSET = 18
+IR_VERSION = 8
+_LARGEST_WEIGHT = 63
+"""Full-range weights overflow the 16-bit sums of x86 CPUs that lack VNNI."""
+
+
+def load_graph(path: Path) -> onnx.ModelProto:
+    """With the weights that it shares. ONNX's own loader refuses those that uv has hard-linked."""
+    model = onnx.load(path, load_external_data=False)
+    for tensor in (t for t in model.graph.initializer if t.external_data):
+        place = ExternalDataInfo(tensor)
+        with path.with_name(WEIGHTS).open("rb") as file:
+            file.seek(place.offset or 0)
+            tensor.raw_data = file.read(place.length)
+        tensor.ClearField("external_data")
+        tensor.ClearField("data_location")
+    return model
 
 
 def keep_outputs(model: onnx.ModelProto, outputs: Collection[str]) -> onnx.ModelProto:
@@ -70,19 +91,43 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     return keep_outputs(half, [output.name for output in graph.output])
 
 
-def quantize_backbone(source: Path, target: Path) -> None:
-    """INT8 for DINOv2's linear layers, with activation ranges found anew on each frame."""
-    # The early blocks lose most in 8 bits, so the first stays in fp32.
-    linear = [
-        node.name
-        for node in onnx.load(source).graph.node
-        if node.name.startswith("backbone/encoder.") and ".layer.0." not in node.name
-    ]
-    with quiet():
-        # Full-range weights overflow the 16-bit sums of x86 CPUs that lack VNNI.
-        quantize_dynamic(
-            source, target, ["MatMul"], True, reduce_range=True, nodes_to_quantize=linear
-        )
+def quantize_linears(model: onnx.ModelProto, prefixes: Collection[str]) -> onnx.ModelProto:
+    """A copy in which each MatMul whose name starts with one of `prefixes` computes in INT8.
+
+    Activation ranges are found anew on each frame. The weights are rounded by nodes of the graph,
+    which a runtime works out as it loads, so that all precisions can share one copy of them.
+    """
+    small = deepcopy(model)
+    graph = small.graph
+    constants = {"zero": np.int8(0), "rows": np.array([0]), "top": np.float32(_LARGEST_WEIGHT)}
+    graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(value), f"int8/{name}")
+        for name, value in {**constants, "tiny": np.float32(1e-12)}.items()
+    )
+    chosen = (n for n in graph.node if n.op_type == "MatMul" and n.name.startswith(tuple(prefixes)))
+    for node in list(chosen):
+        graph.node.extend(_in_int8(node))
+        graph.node.remove(node)
+    return keep_outputs(small, [output.name for output in graph.output])
+
+
+def _in_int8(product: onnx.NodeProto) -> list[onnx.NodeProto]:
+    (activations, weight), (result,) = product.input, product.output
+    quantised = [f"{activations}/{part}" for part in ("int8", "step", "zero")]
+    nodes = [helper.make_node("DynamicQuantizeLinear", [activations], quantised)]
+
+    def add(kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{result}/{len(nodes)}"
+        nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
+
+    largest = add("ReduceMax", add("Abs", weight), "int8/rows", keepdims=0)
+    step = add("Div", add("Max", largest, "int8/tiny"), "int8/top")
+    levels = add("Cast", add("Round", add("Div", weight, step)), to=TensorProto.INT8)
+    sums = add("MatMulInteger", quantised[0], levels, quantised[2], "int8/zero")
+    add("Mul", add("Cast", sums, to=TensorProto.FLOAT), add("Mul", quantised[1], step))
+    nodes[-1].output[0] = result
+    return nodes
 
 
 @contextmanager

@@ -9,9 +9,9 @@ import msgspec
 from mirror_perception.errors import ModelError
 from mirror_perception.materials import INDEX_OF
 
-FORMAT = 1
-_Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+FORMAT = 2
 FILE_NAME = "manifest.json"
+WEIGHTS = "weights.safetensors"
 
 Precision = Literal["fp32", "fp16", "int8"]
 PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16", "int8")
@@ -38,13 +38,18 @@ class Graph(msgspec.Struct, frozen=True):
     sha256: str
 
 
-class Backbone(msgspec.Struct, frozen=True):
-    """DINOv2 weights on the model hub, and the layers (counted from 1) that the heads read."""
+class Calibration(msgspec.Struct, frozen=True):
+    """A region of the mirror map ends at `outline`. The log-odds that it is a mirror are `bias`,
+    plus `with_depth` if the frame has depth, plus `peak` and `mean` times the logits of its
+    highest and its mean probability."""
 
-    name: str
-    revision: str
-    sha256: str
-    layers: tuple[int, ...]
+    outline: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    bias: float
+    with_depth: float
+    peak: float
+    mean: float
+    finding: str
+    """What it was fitted on."""
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -60,18 +65,17 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` is the probability of a
     mirror, and `reflective` that of mirror or glass."""
     classes: tuple[str, ...] = ()
-    margins: tuple[_Share, _Share] = (0.0, 0.0)
-    """A mirror needs one pixel the first share of the way from the threshold to 1, and then reaches
-    down the second share of the way to 0. It suits a model that is surest of a mirror's middle."""
+    calibration: Calibration | None = None
+    """Without one, `mirror_threshold` applies to each pixel of the mirror map."""
     graphs: dict[Precision, Graph] = {}
+    weights_sha256: str | None = None
+    """Of `WEIGHTS`, if the graphs share that file in place of holding their weights."""
     torchscript: Graph | None = None
     """In place of graphs: a module with the interface of Apple's DMS-46 release."""
     cpu_precision: Precision = "fp32"
     gpu_precision: Precision = "fp32"
     checks: dict[Precision | Literal["demo"], Check] = {}
     """How each graph compared with PyTorch, and how the model did on the demo clip."""
-    backbone: Backbone | None = None
-    """Set when the folder holds only heads, which are joined to this backbone on first use."""
     origin: str
     terms: str
 
@@ -91,9 +95,13 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         text = path.read_text(encoding="utf-8-sig")
         version = msgspec.json.decode(text, type=_Versioned).format
+        if version == 1:
+            from mirror_perception.segmentation.migration import upgraded_manifest
+
+            return upgraded_manifest(text)
         if version != FORMAT:
             raise ModelError(
-                f"{path} has format {version} but this release reads format {FORMAT}; "
+                f"{path} has format {version} but this release reads formats 1 to {FORMAT}; "
                 "upgrade mirror_perception"
             )
         return msgspec.json.decode(text, type=Manifest)

@@ -1,20 +1,28 @@
 """A model folder that is ready to run."""
 
+import hashlib
 import logging
 from pathlib import Path
 from typing import cast
 
 from mirror_perception.backends import GraphFile
 from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.manifest import Graph, Precision, read_manifest, verified
-from mirror_perception.segmentation.store import prepare
+from mirror_perception.segmentation.manifest import (
+    WEIGHTS,
+    Graph,
+    Precision,
+    read_manifest,
+    verified,
+)
+from mirror_perception.segmentation.migration import whole_model
 
 _log = logging.getLogger(__name__)
 
 
 class Model:
     def __init__(self, source: Path, backbone_folder: str = "") -> None:
-        folder = prepare(source, Path(backbone_folder).expanduser() if backbone_folder else None)
+        backbone = Path(backbone_folder).expanduser() if backbone_folder else None
+        folder = whole_model(source, backbone)
         self._folder, self.manifest = folder, read_manifest(folder)
         self._remedy = "install it again" if folder == source else f"delete {folder} to rebuild it"
 
@@ -37,4 +45,9 @@ class Model:
 
     def file(self, graph: Graph) -> GraphFile:
         path = verified(self._folder / graph.file, graph.sha256, self._remedy)
-        return GraphFile(path, graph.sha256, self.manifest.inputs["image"])
+        identity, shared = graph.sha256, self.manifest.weights_sha256
+        if shared is not None:
+            verified(self._folder / WEIGHTS, shared, self._remedy)
+            identity = hashlib.sha256(f"{identity}{shared}".encode()).hexdigest()
+        # Runtimes refuse shared weights that a link leads to, as `--symlink-install` leaves them.
+        return GraphFile(path.resolve(), identity, self.manifest.inputs["image"])

@@ -7,7 +7,6 @@ import numpy as np
 
 from mirror_perception.arrays import Array
 from mirror_perception.errors import ModelError
-from mirror_perception.geometry.patches import Patches
 
 
 def require_crf() -> None:
@@ -30,13 +29,6 @@ def dense_crf(color: Array, probability: Array) -> Array:
     # A copy, because the library refuses read-only arrays, such as a message's.
     field.addPairwiseBilateral(sxy=60, srgb=5, rgbim=color.copy(), compat=5)
     return np.array(field.inference(1), np.float32)[1].reshape(probability.shape)
-
-
-def confident_regions(probability: Array, peak: float, edge: float) -> Array:
-    """The connected regions of at least `edge` in which some pixel reaches `peak`."""
-    if peak <= edge or probability.max() < peak:
-        return probability >= peak
-    return Patches(probability >= edge).touching(probability >= peak)
 
 
 def seconded(mask: Array, reflective: Array, least: float) -> Array:

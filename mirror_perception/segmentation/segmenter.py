@@ -10,14 +10,10 @@ from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.camera import same_aspect, size_of
 from mirror_perception.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_perception.segmentation.calibration import without_doubtful
 from mirror_perception.segmentation.choice import choose_networks
 from mirror_perception.segmentation.inputs import fit_color, fit_labels
-from mirror_perception.segmentation.refinement import (
-    confident_regions,
-    dense_crf,
-    require_crf,
-    seconded,
-)
+from mirror_perception.segmentation.refinement import dense_crf, require_crf, seconded
 from mirror_perception.settings import Settings
 
 
@@ -77,16 +73,15 @@ class Segmenter:
         settings = self._settings
         doubts = bool(settings.second_opinion)
         outputs = self._infer(frame, mirror=mask is None, materials=materials, reflective=doubts)
-        seen = outputs["mirror"] if mask is None else mask
-        probability, refined = cv2.resize(seen.astype(np.float32), frame.size), None
+        seen = np.asarray(outputs["mirror"] if mask is None else mask, np.float32)
+        probability = kept = cv2.resize(seen, frame.size)
+        outline, refined = settings.mirror_threshold, None
+        if mask is None and (calibration := self.networks["mirror"].manifest.calibration):
+            seen = without_doubtful(seen, calibration, outline, frame.depth is not None)
+            kept, outline = cv2.resize(seen, frame.size), calibration.outline
         if settings.refine == "crf":
-            refined = dense_crf(fit_color(frame.color, frame.size), probability)
-        threshold = settings.mirror_threshold
-        above, below = self.networks["mirror"].manifest.margins if mask is None else (0.0, 0.0)
-        # Without depth nothing is corrected, so a doubtful mirror can do no harm.
-        peak = threshold + above * (1 - threshold) * (frame.depth is not None)
-        chances = probability if refined is None else refined
-        mask = confident_regions(chances, peak, edge=threshold * (1 - below))
+            kept = refined = dense_crf(fit_color(frame.color, frame.size), kept)
+        mask = kept >= outline
         if "reflective" in outputs:
             reflective = cv2.resize(outputs["reflective"], frame.size)
             mask = seconded(mask, reflective, settings.second_opinion)

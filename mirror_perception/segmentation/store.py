@@ -1,19 +1,15 @@
-"""Finds a model by name or folder, and readies it on first use."""
+"""Finds a model by name or folder."""
 
-import logging
 import os
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.manifest import FILE_NAME, read_manifest, sha256
+from mirror_perception.segmentation.manifest import FILE_NAME
 
 SHIPPED = Path(__file__).parents[1] / "data" / "compact"
 PAPER_MODELS = {"mirror": "mirrornet", "materials": "dms46"}
-
-_log = logging.getLogger(__name__)
 
 
 def home() -> Path:
@@ -46,29 +42,3 @@ def find_model(name: str) -> Path:
         f"model {name!r} is neither a folder nor installed in {home() / 'models'}; "
         f"choose from {', '.join(['auto', *installed_models()])}, or give a model folder"
     )
-
-
-def prepare(folder: Path, backbone_folder: Path | None = None) -> Path:
-    """A folder that can run as it is: `folder`, or its heads joined to their backbone."""
-    manifest = read_manifest(folder)
-    if manifest.backbone is None:
-        return folder
-    target = home() / "prepared" / f"{manifest.name}-{sha256(folder / FILE_NAME)[:12]}"
-    if target.exists():
-        return target
-    # Imported late: a robot whose model is ready never loads the hub client or the quantiser.
-    from mirror_perception.segmentation.assembly import assemble
-
-    _log.info("Preparing %s in %s. This happens once.", manifest.name, target)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # Two cameras' nodes start at the same moment.
-        with FileLock(target.parent / f".{target.name}.lock"):
-            if not target.exists():
-                assemble(folder, target, backbone_folder)
-    except OSError as error:
-        raise ModelError(
-            f"{manifest.name} cannot be prepared in {target.parent} ({error.strerror}); "
-            "set MIRROR_PERCEPTION_HOME to a writable folder with 250 MB free"
-        ) from error
-    return target

@@ -43,7 +43,7 @@ def import_(options: Namespace) -> None:
 
 
 def train(options: Namespace) -> None:
-    """Train a network on labelled folders, by its paper's recipe."""
+    """Train a network on labelled folders, or on what other models make of unlabelled ones."""
     _require("torch", "accelerate", "tensorboard")
     import torch
 
@@ -52,7 +52,8 @@ def train(options: Namespace) -> None:
 
     names = [*(item.name for item in fields(Plan) if item.name != "arguments"), *NETWORK_OPTIONS]
     plan = make_plan(**{name: getattr(options, name) for name in names})
-    sources, held_out = [open_source(path) for path in options.data], options.validate
+    sources = [open_source(path, unlabelled=bool(plan.teachers)) for path in options.data]
+    held_out = options.validate
     job = loop.Job(
         options.out,
         options.resume,
@@ -71,19 +72,19 @@ def evaluate(options: Namespace) -> None:
 
     settings, data = settings_from(options, Settings), options.data
     split = options.split or held_out_split(data, "test")
+    condition: conditions.Condition | None = conditions.close_up if options.close_ups else None
+    condition = conditions.with_holes_of(options.holes) if options.holes else condition
+    condition = conditions.with_borders() if options.borders else condition
+    of_frames = "--results, --close-ups, --holes or --borders"
     if options.sequence:
-        if options.results or options.close_ups or options.holes:
-            raise InputError("--sequence does not go with --results, --close-ups or --holes")
+        if options.results or condition:
+            raise InputError(f"--sequence does not go with {of_frames}")
         scores = sequences.evaluate_sequences(data, settings, options.masks)
     elif not (data / "images").is_dir():
         folder = data if (data / "image").is_dir() or not (data / split).is_dir() else data / split
-        condition: conditions.Condition | None = conditions.close_up if options.close_ups else None
-        condition = conditions.with_holes_of(options.holes) if options.holes else condition
         scores = frames.evaluate_frames(folder, settings, options.results, options.masks, condition)
-    elif options.results or options.masks or options.close_ups or options.holes:
-        raise InputError(
-            "--results, --masks, --close-ups and --holes are for frame folders, not material photos"
-        )
+    elif options.results or options.masks or condition:
+        raise InputError(f"material photos do not go with --masks, {of_frames}")
     else:
         scores = photos.evaluate_photos(data, split, settings)
     width = max(map(len, scores))
@@ -95,7 +96,6 @@ def export(options: Namespace) -> None:
     _require("torch", "onnxscript")
     from mirror_perception.backends.engines import polygraphy
     from mirror_perception.cli.models import describe, prepare_engine
-    from mirror_perception.segmentation.manifest import FILE_NAME as MANIFEST
     from mirror_perception.segmentation.model import Model
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
     from mirror_training.export.folders import installing, write_model
@@ -107,30 +107,18 @@ def export(options: Namespace) -> None:
     source = source if source.exists() else installed_folder(options.source)
     if not source.exists():
         raise InputError(f"{options.source} is neither a training run nor an installed model")
-    if (source / MANIFEST).exists() and not (source / FILE_NAME).exists():
-        raise InputError(f"{source} is a finished model with no checkpoint; copy it as it is")
-    checkpoint, samples = Checkpoint.load(source), read_samples(options.frames)
+    checkpoint = Checkpoint.load(source, options.backbone_folder)
+    trained_in = list(map(Path, (checkpoint.training or {}).get("folders", ())))
+    samples = read_samples(options.frames, trained_in)
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
     target = options.out or installed_folder(checkpoint.network)
     with new_folder(target) if options.out else installing(checkpoint.network, source) as out:
         if not options.out:
             checkpoint.save(out / FILE_NAME)
-        elif options.heads_only:
-            # Only fine-tuning starts from these, and half the size is enough for that.
-            halved = {
-                k: v.half() if v.is_floating_point() else v for k, v in checkpoint.weights.items()
-            }
-            replace(checkpoint, weights=halved).save(out / FILE_NAME)
-        manifest = write_model(
-            checkpoint,
-            samples,
-            out,
-            heads_only=options.heads_only,
-            backbone_folder=options.backbone_folder,
-        )
+        manifest = write_model(checkpoint, samples, out)
     print(f"Model: {target}\n{describe(manifest)}")
     if options.engine:
-        print(f"Engine: {prepare_engine(Model(target, str(options.backbone_folder or '')))}")
+        print(f"Engine: {prepare_engine(Model(target))}")
 
 
 def render(options: Namespace) -> None:
@@ -139,14 +127,16 @@ def render(options: Namespace) -> None:
     from mirror_training.scenes import clips
     from mirror_training.scenes.cases import case_shots
     from mirror_training.scenes.render import pinhole
+    from mirror_training.scenes.robot_views import robot_shots
     from mirror_training.scenes.walks import walk_shots
 
-    camera = pinhole(options.width, options.height, field_of_view=62)
+    camera = pinhole(options.width, options.height, options.field_of_view)
     sources = {
         "random": clips.random_shots,
         "demo": clips.demo_shots,
         "cases": case_shots,
         "walks": walk_shots,
+        "robot": robot_shots,
     }
     shots = sources[options.scene](camera, options.count, options.samples, options.seed)
     require_unused(options.out)

@@ -11,7 +11,6 @@ from mirror_training.importing.releases import DMS46_URL, DMS46_ZIP_SHA256
 from mirror_training.training.plan import DEFAULTS
 
 _DEFAULT = "default: %(default)s"
-_FRAMES = "real frames or photos, on which INT8 is calibrated and every precision is checked"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,7 +47,7 @@ def _import_options(parser: ArgumentParser) -> None:
     dms46.add_argument("--url", default=DMS46_URL, help=_DEFAULT)
     dms46.add_argument("--sha256", default=DMS46_ZIP_SHA256, help="of the download")
     for network in (mirrornet, dms46):
-        network.add_argument("--frames", type=Path, metavar="DIR", help=_FRAMES)
+        _frames_option(network)
 
 
 def _train_options(parser: ArgumentParser) -> None:
@@ -66,7 +65,21 @@ def _train_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--start",
         metavar="MODEL",
-        help="compact: fine-tune the mirror head of `compact` as it ships, or of an earlier run",
+        help="compact: fine-tune `compact` as it ships, an exported one, or an earlier run",
+    )
+    parser.add_argument(
+        "--teacher",
+        dest="teachers",
+        action="append",
+        metavar="MODEL",
+        help="compact: learn from this model where a frame folder has no mask/ or no labels/. "
+        "Give it twice for a mirror model and a material model",
+    )
+    parser.add_argument(
+        "--materials-only",
+        action="store_const",
+        const=True,
+        help="compact, with --start: train the material head, and keep all else as it is",
     )
     _backbone_option(parser)
 
@@ -109,6 +122,9 @@ def _evaluate_options(parser: ArgumentParser) -> None:
     given.add_argument(
         "--holes", type=Path, metavar="DIR", help="cut in the holes of this frame folder's depth"
     )
+    given.add_argument(
+        "--borders", action="store_true", help="blank the margins that registration leaves"
+    )
     parser.add_argument(
         "--sequence", action="store_true", help="score tracking through videos with poses.txt"
     )
@@ -121,14 +137,11 @@ def _export_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="a new folder; default: install under its name"
     )
-    parser.add_argument("--frames", type=Path, metavar="DIR", help=_FRAMES)
+    _frames_option(parser)
     parser.add_argument(
         "--engine", action="store_true", help="build this machine's TensorRT engine"
     )
     parser.add_argument("--terms", help="the terms of use, for the manifest")
-    parser.add_argument(
-        "--heads-only", action="store_true", help="compact: fetch the backbone on first use"
-    )
     _backbone_option(parser)
 
 
@@ -136,15 +149,31 @@ def _render_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--scene",
-        choices=["random", "demo", "cases", "walks"],
+        choices=["random", "demo", "cases", "walks", "robot"],
         default="random",
-        help=f"cases and walks are the benchmarks of depth and tracking; {_DEFAULT}",
+        help="cases and walks are the benchmarks of depth and tracking; robot is lifts, gyms, "
+        f"wardrobes and corridors from a low camera; {_DEFAULT}",
     )
     parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
     parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)
     parser.add_argument("--height", type=within(32, 4096), default=294, help=_DEFAULT)
+    parser.add_argument(
+        "--field-of-view", type=within(20.0, 120.0), default=62, help=f"degrees across; {_DEFAULT}"
+    )
     parser.add_argument("--samples", type=within(1, 4096), default=4, help=f"per pixel; {_DEFAULT}")
     parser.add_argument("--seed", type=within(0, 2**32 - 1), default=0, help=_DEFAULT)
+
+
+def _frames_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--frames",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="real frames or photos, for INT8 and to check every precision; those with mask/ also "
+        "calibrate mirror_threshold. It can be given several times",
+    )
 
 
 def _backbone_option(parser: ArgumentParser) -> None:

@@ -1,120 +1,91 @@
-"""What one training sample of `compact` holds: a view for mirrors, and tokens for materials."""
+"""The mixture of pictures that `compact` learns from."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.materials import MATERIALS, MIRROR, UNKNOWN
-from mirror_perception.segmentation.inputs import fit_labels
-from mirror_training.datasets.depth_faults import with_faults
-from mirror_training.datasets.feature_cache import Views
-from mirror_training.datasets.weak_labels import MATERIALS_OF_CODE
-from mirror_training.networks.compact import DEPTH_SIZE, TOKEN_GRID
+from mirror_perception.geometry.camera import Size
+from mirror_training.datasets.inventory import Entry
+from mirror_training.datasets.labelled import Example
+from mirror_training.datasets.pasting.composites import Kind, composite
+from mirror_training.datasets.views import View, mosaic, random_view
 
-_FEWEST_PHOTOS = 30
-"""A material seen in fewer real pictures than this is not learnt, and never emitted."""
-_TOKENS = 128
-_RENDERED_WEIGHT = 0.25
-_RENDERED_VIEW, _PASTED_VIEW, _PASTED_CLOSE_UP = 0.4, 0.4, 0.8
-"""The chance that such a view is used when its turn comes. More of them harms real scores."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Pool:
-    """The tokens of one source that carry one label."""
-
-    views: Views
-    code: int
-    rows: Array
-    allowed: Array
-    """(classes,) bool: the materials that the label allows."""
+_SHARES = {
+    ("photo", True): 0.33,
+    ("photo", False): 0.14,
+    ("frame", True): 0.085,
+    ("frame", False): 0.19,
+    ("rendered", True): 0.06,
+    ("rendered", False): 0.03,
+    ("photo", None): 0.06,
+    ("frame", None): 0.06,
+    ("rendered", None): 0.01,
+}
+"""Of the samples, by kind of picture and whether it has a mirror. None is for those with no mask.
+A frame has depth and a photo has none. Absent kinds leave their share to the others."""
+_PASTED = 0.1
+_PASTED_KINDS: dict[Kind, float] = {"mirror": 0.5, "opening": 0.4, "picture": 0.1}
+_PASTING_TRIES = 4
+_EASIEST, _HARDEST, _UNSEEN = 0.3, 4.0, 2.0
+"""Weights in hard example mining, as multiples of the mean error. The cap spares wrong labels."""
 
 
 class CompactSamples:
-    def __init__(
-        self,
-        real: Sequence[Views],
-        rendered: Sequence[Views],
-        pasted: Sequence[Views],
-        *,
-        with_materials: bool,
-    ) -> None:
-        groups = (real, 1.0), (rendered, _RENDERED_VIEW), (pasted, _PASTED_VIEW)
-        self._masked = [
-            (views, int(row), chance)
-            for group, chance in groups
-            for views in group
-            for row in np.flatnonzero(views["has_mask"])
-        ]
-        if not self._masked:
-            raise InputError("training needs a frame folder with mirror masks in mask/")
-        self.classes = _learnable_classes(real) if with_materials else []
-        pools = [
-            [pool for views in group for pool in self._pools(views)] for group in (real, rendered)
-        ]
-        self._pools_in_use = pools[0] + pools[1]
-        weights = np.repeat([1, _RENDERED_WEIGHT], [len(group) for group in pools])
-        self._chances = weights / weights.sum() if len(weights) else weights
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        kinds = [(_kind(entry), entry.has_mirror) for entry in entries]
+        self._groups = {k: np.flatnonzero([kind == k for kind in kinds]) for k in _SHARES}
+        places = [(kind, entry.source.path) for kind, entry in zip(kinds, entries, strict=True)]
+        sizes = Counter(places)
+        # A small folder is there because it shows what the large ones lack.
+        self._rarity = np.array([sizes[place] ** -0.5 for place in places])
 
-    def __len__(self) -> int:
-        return len(self._masked)
+    def chances(self, errors: Array) -> Array:
+        """Of drawing each entry, given the network's latest error on it: NaN if it is unseen."""
+        chances = np.zeros(len(errors))
+        for kind, rows in self._groups.items():
+            seen = np.isfinite(errors[rows])
+            weights = np.full(len(rows), _UNSEEN)
+            if seen.any():
+                relative = errors[rows][seen] / (errors[rows][seen].mean() + 1e-6)
+                weights[seen] = np.minimum(_EASIEST + relative, _HARDEST)
+            weights *= self._rarity[rows]
+            chances[rows] = _SHARES[kind] * weights / weights.sum()
+        return np.asarray(chances / chances.sum())
 
-    def draw(self, item: int, rng: Generator) -> dict[str, Array]:
-        views, row = self._choose(item, rng)
-        mask, objects = np.array(views["mask"][row]), views["objects"][row]
-        mirror = fit_labels(mask, DEPTH_SIZE) > 0.5
-        sample = {
-            "features": np.array(views["features"][row]),
-            "image": np.array(views["image"][row]),
-            "depth": with_faults(rng, np.array(views["depth"][row]), mirror, objects),
-            "mask": mask,
-            "objects": fit_labels(objects, TOKEN_GRID).astype(np.int64) - 1,
-        }
-        return sample | (self._draw_tokens(rng) if self.classes else {})
+    def draw(self, rng: Generator, chances: Array, grid: Size) -> View:
+        """A view, with `has_mask`, and the `entry` that it shows or else -1."""
+        row, pasted = -1, self._pasted(rng) if rng.random() < _PASTED else None
+        if pasted is not None:
+            view, has_mask = random_view(rng, pasted, grid, crop=False), True
+        else:
+            row = int(rng.choice(len(chances), p=chances))
+            entry = self.entries[row]
+            has_mask = entry.has_mirror is not None
+            if has_mask or entry.has_depth:
+                view = random_view(rng, entry.read(), grid)
+            else:
+                rows = row, *rng.choice(self._groups[_kind(entry), None], 3)
+                view = mosaic(rng, [self.entries[each].read() for each in rows], grid)
+        return view | {"has_mask": np.array(has_mask), "entry": np.array(row)}
 
-    def _choose(self, item: int, rng: Generator) -> tuple[Views, int]:
-        while True:
-            views, row, chance = self._masked[item]
-            # Pasted close-ups have no depth, and are nearly all that is known of large mirrors.
-            is_close_up = chance == _PASTED_VIEW and not views["depth"][row].any()
-            if rng.random() < (_PASTED_CLOSE_UP if is_close_up else chance):
-                return views, row
-            item = int(rng.integers(len(self._masked)))
-
-    def _draw_tokens(self, rng: Generator) -> dict[str, Array]:
-        """Every label is equally likely, and then every picture that has it."""
-        tokens, allowed = [], []
-        for choice in rng.choice(len(self._chances), _TOKENS // 4, p=self._chances):
-            pool = self._pools_in_use[choice]
-            row = pool.rows[rng.integers(len(pool.rows))]
-            ys, xs = np.nonzero(pool.views["materials"][row] == pool.code)
-            picks = rng.integers(len(ys), size=4)
-            tokens.append(pool.views["features"][row, ys[picks], xs[picks]])
-            allowed += [pool.allowed] * 4
-        return {"tokens": np.concatenate(tokens), "allowed": np.array(allowed)}
-
-    def _pools(self, views: Views) -> list[_Pool]:
-        pools = []
-        for code, rows in _rows_by_code(views).items():
-            allowed = np.isin(self.classes, MATERIALS_OF_CODE[code])
-            if allowed.any():
-                pools.append(_Pool(views, code, rows, allowed))
-        return pools
+    def _pasted(self, rng: Generator) -> Example | None:
+        hosts, photos = self._groups["frame", False], self._groups["photo", True]
+        kind = list(_PASTED_KINDS)[rng.choice(len(_PASTED_KINDS), p=list(_PASTED_KINDS.values()))]
+        for _ in range(_PASTING_TRIES if len(hosts) > 1 else 0):
+            number = int(rng.integers(len(hosts)))
+            # Neighbouring frames are often the same room, which is what a mirror shows.
+            step = rng.choice([-2, -1, 1, 2]) if kind == "mirror" else rng.integers(len(hosts))
+            host, other = (self.entries[hosts[n % len(hosts)]] for n in (number, number + step))
+            is_real = kind == "mirror" and len(photos) and rng.random() < 0.6
+            photo = self.entries[rng.choice(photos)].read() if is_real else None
+            if example := composite(rng, kind, host.read(), other.read(), photo):
+                return example
+        return None
 
 
-def _learnable_classes(sources: Sequence[Views]) -> list[str]:
-    photos: Counter[int] = Counter()
-    for views in sources:
-        photos.update({code: len(rows) for code, rows in _rows_by_code(views).items()})
-    return [m.name for m in MATERIALS if photos[m.index] >= _FEWEST_PHOTOS and m.index != MIRROR]
-
-
-def _rows_by_code(views: Views) -> dict[int, Array]:
-    labels = views["materials"]
-    codes = [int(code) for code in np.unique(labels) if code != UNKNOWN]
-    return {code: np.flatnonzero((labels == code).any(axis=(1, 2))) for code in codes}
+def _kind(entry: Entry) -> str:
+    return "rendered" if entry.source.rendered else "frame" if entry.has_depth else "photo"

@@ -8,7 +8,7 @@ from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import size_of
 from mirror_perception.materials import UNKNOWN
 from mirror_perception.segmentation.inputs import IMAGENET_MEAN, fit_color, fit_labels
-from mirror_training.datasets.views import recoloured
+from mirror_training.datasets.photometric import recoloured
 
 
 def random_crop(rng: Generator, color: Array, labels: Array, side: int) -> tuple[Array, Array]:

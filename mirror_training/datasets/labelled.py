@@ -15,6 +15,7 @@ from mirror_perception.geometry.camera import Camera, same_aspect, size_of
 from mirror_perception.materials import MATERIALS, UNKNOWN
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
 from mirror_perception.recordings.images import read_labels, read_mask, read_photo
+from mirror_perception.segmentation.inputs import fit_labels
 from mirror_training.datasets.weak_labels import materials_from_objects
 
 _log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Source:
     names: list[str]
     load: Callable[[str], Example]
     rendered: bool = False
+    has_masks: bool = True
 
     @property
     def description(self) -> str:
@@ -66,20 +68,21 @@ class Source:
             raise InputError(f"{self.path}, frame {name}: {error}") from error
 
 
-def open_source(path: Path, split: str = "train") -> Source:
-    """A frame folder with `mask/`, or one split of a folder in the layout of MSD or DMS."""
+def open_source(path: Path, split: str = "train", *, unlabelled: bool = False) -> Source:
+    """A frame folder with `mask/` or `labels/`, or one split of a folder in the layout of MSD or
+    DMS. With `unlabelled`, a frame folder may have neither."""
     if (path / split / "image").is_dir():
         path = path / split
     if (path / "labels" / split).is_dir():
         return _material_photos(path, split)
-    if (path / "image").is_dir() and (path / "mask").is_dir():
-        folder = FrameFolder(path)
-        layers = Layer(path / "mask"), folder.layer("objects"), folder.layer("labels")
-        rendered = (path / "planes.jsonl").exists()
-        return Source(path, folder.names, partial(_frame, folder, *layers), rendered)
+    has_masks, has_labels = (path / "mask").is_dir(), (path / "labels").is_dir()
+    if (path / "image").is_dir() and (has_masks or has_labels or unlabelled):
+        folder, rendered = FrameFolder(path), (path / "planes.jsonl").exists()
+        layers = folder.layer("mask"), folder.layer("objects"), folder.layer("labels")
+        return Source(path, folder.names, partial(_frame, folder, *layers), rendered, has_masks)
     raise InputError(
         f"{path} is not labelled data: it needs image/ with mask/, the same under {split}/, "
-        f"or images/{split}/ with labels/{split}/"
+        f"or images/{split}/ with labels/{split}/. With a --teacher, image/ is enough"
     )
 
 
@@ -99,18 +102,22 @@ def survey(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Example]]:
 
 
 def _frame(
-    folder: FrameFolder, masks: Layer, objects: Layer | None, labels: Layer | None, name: str
+    folder: FrameFolder, masks: Layer | None, objects: Layer | None, labels: Layer | None, name: str
 ) -> Example:
-    mask = read_mask(masks[name])
+    mask = read_mask(masks[name]) if masks else None
     frame = folder.read(name, like=mask)
     things = read_labels(objects[name]) if objects else None
-    implied = None if things is None else materials_from_objects(things)
+    materials = None if things is None else materials_from_objects(things)
+    if labels is not None:
+        given = read_labels(labels[name])
+        implied = UNKNOWN if materials is None else fit_labels(materials, size_of(given))
+        materials = np.where(given == UNKNOWN, implied, given)
     return Example(
         frame.color,
         None if frame.depth is None else frame.depth.metres,
         mask,
         things,
-        read_labels(labels[name]) if labels else implied,
+        materials,
         frame.camera,
     )
 
@@ -122,7 +129,7 @@ def _material_photos(path: Path, split: str) -> Source:
         raise InputError(f"no photo in {photos.folder} has labels in {labels.folder}")
     if missing := len(labels.names) - len(names):
         _log.warning("Skipping %d labels in %s that have no photo", missing, labels.folder)
-    return Source(path, names, partial(_photo, photos, labels))
+    return Source(path, names, partial(_photo, photos, labels), has_masks=False)
 
 
 def _photo(photos: Layer, labels: Layer, name: str) -> Example:

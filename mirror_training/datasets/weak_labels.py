@@ -4,14 +4,14 @@ An object often narrows its material down without settling it, so a label is a s
 Codes below 46 are single materials, and the sets follow them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mirror_perception.arrays import Array
 from mirror_perception.materials import MATERIALS, UNKNOWN
 
 WALL, DOOR, WINDOW, PICTURE, MIRROR_OBJECT, TELEVISION, WHITEBOARD = 1, 8, 9, 11, 19, 25, 30
-PROPS = (5, 31, 34, 35, 37, 40)
-"""Chair, person, sink, lamp, bag and other things that stand in front of mirrors."""
 _WET_ROOM_FITTINGS = (12, 28, 33, 34, 36)
 """Counter, shower curtain, toilet, sink and bathtub: near these, a wall may be tiled."""
 
@@ -27,7 +27,7 @@ _OBJECTS_OF: dict[tuple[str, ...], tuple[int, ...]] = {
     ("wood", "paper"): (10,),  # bookshelf
     ("glass",): (WINDOW, TELEVISION),
     ("paper", "glass"): (PICTURE,),
-    ("stone", "wood", "plastic", "tile"): (12,),  # counter
+    ("stone", "polishedstone", "wood", "plastic", "tile"): (12,),  # counter
     ("carpet",): (20,),  # floor mat
     ("paper",): (23, 26),  # books
     ("metal", "plastic", "paint"): (24,),  # refrigerator
@@ -44,3 +44,11 @@ def materials_from_objects(objects: Array) -> Array:
     if np.isin(objects, _WET_ROOM_FITTINGS).any():
         codes[WALL] = MATERIALS_OF_CODE.index(("paint", "tile"))
     return np.asarray(codes[objects])
+
+
+def allowed_classes(classes: Sequence[str]) -> Array:
+    """(256, classes) bool: which of `classes` each code allows."""
+    allowed = np.zeros((256, len(classes)), bool)
+    for code, materials in enumerate(MATERIALS_OF_CODE):
+        allowed[code] = [name in materials for name in classes]
+    return allowed

@@ -9,6 +9,7 @@ from mirror_perception.geometry.camera import Camera
 from mirror_training.evaluation.baselines import BASELINES
 from mirror_training.evaluation.confidence import ConfidenceScores
 from mirror_training.evaluation.depth import SurfaceScores, is_false_wall
+from mirror_training.evaluation.places import PlaceScores
 from mirror_training.evaluation.tables import text_table
 
 _OURS = "our correction"
@@ -23,12 +24,14 @@ class DepthBenchmark:
         self._surfaces: dict[tuple[str, str], SurfaceScores] = defaultdict(SurfaceScores)
         self._left_alone: dict[str, list[list[bool]]] = defaultdict(list)
         self._confidence = ConfidenceScores()
+        self._places = PlaceScores()
 
     def add(
         self, name: str, camera: Camera, before: Array, after: Array, mask: Array, truth: Array
     ) -> None:
         """`mask` is what the correction was handed. Depths are metres, NaN for no reading."""
         case = name.rpartition("_")[2] if "_" in name else _ALL
+        self._places.add(case, before, after, truth)
         answers = [after, *(baseline(before, mask, camera) for baseline in BASELINES.values())]
         if np.isfinite(truth).any():
             self._confidence.add(mask, before, camera, truth)
@@ -57,7 +60,7 @@ class DepthBenchmark:
                 for case, kept in sorted(self._left_alone.items())
             }
             scores |= text_table("false masks that make no wall", ("frames", *_METHODS), rows)
-        return scores | self._confidence.summary()
+        return scores | self._places.summary() | self._confidence.summary()
 
     def _case_row(self, case: str) -> list[str]:
         scores = [self._surfaces[case, method] for method in _METHODS]

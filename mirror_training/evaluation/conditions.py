@@ -1,4 +1,4 @@
-"""Harder versions of labelled frames: close-ups in colour alone, and depth with real holes."""
+"""Harder versions of labelled frames: close-ups, real holes in depth, and blank borders."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +16,7 @@ from mirror_perception.geometry.regions import regions_of
 from mirror_perception.recordings.folder import Layer
 from mirror_perception.recordings.images import read_depth
 from mirror_perception.segmentation.inputs import fit_labels
+from mirror_training.datasets.photometric import blanked
 
 Condition = Callable[[Frame, Array], tuple[Frame, Array] | None]
 """From a frame and its mirror label to the changed pair, or None to leave the frame out."""
@@ -23,6 +24,8 @@ Condition = Callable[[Frame, Array], tuple[Frame, Array] | None]
 _SMALLEST_SIDE = 0.13
 """Of the frame's height. A smaller mirror is only a blur when it is enlarged."""
 _MARGIN = 0.25
+_COLOR_BORDERS, _DEPTH_BORDERS = (0.015, 0.015, 0.013, 0.013), (0.092, 0.018, 0.066, 0.063)
+"""Top, bottom, left and right, as shares of the sides: those of a Kinect's registered frames."""
 
 
 def close_up(frame: Frame, label: Array) -> tuple[Frame, Array] | None:
@@ -49,3 +52,15 @@ def with_holes_of(folder: Path) -> Condition:
         return replace(frame, depth=replace(frame.depth, raw=frame.depth.raw * ~holes)), label
 
     return cut
+
+
+def with_borders() -> Condition:
+    """Blanks the margins that registration leaves; in colour, black and white by turns."""
+    shades = cycle((0, 255))
+
+    def blank(frame: Frame, label: Array) -> tuple[Frame, Array]:
+        color = blanked(frame.color, _COLOR_BORDERS, next(shades))
+        depth = frame.depth and replace(frame.depth, raw=blanked(frame.depth.raw, _DEPTH_BORDERS))
+        return replace(frame, color=color, depth=depth), blanked(label, _COLOR_BORDERS)
+
+    return blank

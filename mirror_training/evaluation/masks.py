@@ -6,12 +6,14 @@ from mirror_perception.arrays import Array
 
 COLUMNS = ("IoU", "mirror acc.", "pixel acc.", "F", "MAE", "BER")
 _BETA_SQUARED = 0.3
+_SPECK = 0.005
 
 
 class MaskScores:
     def __init__(self) -> None:
         self._both = self._either = 0
         self._per_frame: list[tuple[float, ...]] = []
+        self._masked: list[bool] = []
 
     def add(self, found: Array, label: Array, probability: Array | None = None) -> None:
         """(H, W) each. Without a probability, the mask stands in for it."""
@@ -20,6 +22,8 @@ class MaskScores:
         if label.any():
             soft = found.astype(np.float32) if probability is None else probability
             self._per_frame.append(_paper_scores(found, label, soft))
+        else:
+            self._masked.append(bool(found.mean() > _SPECK))
 
     @property
     def pooled_iou(self) -> float | None:
@@ -34,6 +38,9 @@ class MaskScores:
         scores = {"frames with a mirror": str(len(self._per_frame))}
         if self.pooled_iou is not None:
             scores["mirror pooled IoU"] = f"{self.pooled_iou:.3f}"
+        if masked := self._masked:
+            share = f"{sum(masked)} of {len(masked)} ({np.mean(masked):.1%})"
+            scores["mirror-free frames masked"] = share
         return scores
 
 

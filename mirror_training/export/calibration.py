@@ -1,53 +1,116 @@
-"""Static INT8, in the form that both TensorRT and ONNX Runtime take."""
+"""Fits the chance that a detection is a mirror, on frames that the model was not trained on."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
-import onnx
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+import cv2
+import numpy as np
+from tqdm import tqdm
 
 from mirror_perception.arrays import Array
-from mirror_perception.segmentation.graphs import quiet
+from mirror_perception.frame import Frame
+from mirror_perception.geometry.camera import size_of
+from mirror_perception.geometry.depth import Depth
+from mirror_perception.segmentation.calibration import describe_regions
+from mirror_perception.segmentation.manifest import Calibration
+from mirror_perception.segmentation.network import Network
+from mirror_training.datasets.inventory import fingerprint
+from mirror_training.datasets.labelled import Example, Source
+
+_MOST_FRAMES = 400
+"""Of each folder."""
+_OUTLINES = (0.3, 0.4, 0.5, 0.6)
+_AS_GOOD = 0.005
+"""Of mean IoU. The lowest outline that is as good as the best lets a low threshold find most."""
+_AS_IT_IS = np.array([0.0, 0.0, 0.0, 1.0])
+"""The prior, which a few frames move little: a region's chance is its mean probability."""
+_PRIOR_DEVIATION = np.array([2.0, 1.0, 0.5, 0.5])
+_FULL_WEIGHT = 0.005
+"""The share of the frame from which a region counts in full. A speck makes no wall."""
+
+_log = logging.getLogger(__name__)
 
 
-class _Reader(CalibrationDataReader):
-    def __init__(self, inputs: Iterable[dict[str, Array]]) -> None:
-        self._inputs = iter(inputs)
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What a network made of a labelled frame. Both maps are (h, w)."""
 
-    def get_next(self) -> dict[str, Array] | None:
-        return next(self._inputs, None)
+    probability: Array
+    label: Array
+    has_depth: bool
 
 
-def quantize_convolutions(source: Path, target: Path, inputs: Iterable[dict[str, Array]]) -> None:
-    graph = onnx.load(source).graph
-    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
-    convolutions = [
-        (node.name, shapes[node.input[1]]) for node in graph.node if node.op_type == "Conv"
-    ]
-    wide = [name for name, shape in convolutions if _is_wide(*shape)]
-    with quiet():
-        quantize_static(
-            source,
-            target,
-            _Reader(inputs),
-            QuantFormat.QDQ,
-            ["Conv"],
-            per_channel=True,
-            # Weights of 7 bits let every x86 CPU use its fastest kernels: twice the speed.
-            reduce_range=True,
-            activation_type=QuantType.QInt8,
-            weight_type=QuantType.QInt8,
-            nodes_to_quantize=wide,
-            extra_options={
-                # TensorRT takes only zero points of 0, and biases in floating point.
-                "ActivationSymmetric": True,
-                "QuantizeBias": False,
-                # The mean of each frame's extremes, so that one outlier does not set a range.
-                "CalibMovingAverage": True,
-            },
+def calibrate(
+    network: Network, sources: Sequence[Source], trained_on: Collection[int]
+) -> Calibration | None:
+    """None if no frame that is new to the network shows a mirror."""
+    seen = set(trained_on)
+    trials = [_tried(network, example) for source in sources for example in _unseen(source, seen)]
+    if not any(trial.label.any() for trial in trials):
+        _log.warning(
+            "%s is not calibrated. For that, give --frames a folder with mask/ that it was not "
+            "trained on, and in which some frames show a mirror.",
+            network.manifest.name,
         )
+        return None
+    return fit(trials)
 
 
-def _is_wide(outputs: int, inputs: int, *kernel: int) -> bool:
-    """Gates, stems and final maps are not: they cost little, and lose most in 8 bits."""
-    return inputs > 3 and outputs >= (64 if max(kernel) == 1 else 16)
+def fit(trials: Sequence[Trial]) -> Calibration:
+    overlaps = {outline: _mean_iou(trials, outline) for outline in _OUTLINES}
+    outline = next(o for o, iou in overlaps.items() if iou >= max(overlaps.values()) - _AS_GOOD)
+    parts = zip(*(_regions(trial, outline) for trial in trials), strict=True)
+    evidence, is_mirror, importance = map(np.concatenate, parts)
+    bias, with_depth, peak, mean = _regression(evidence, is_mirror, importance).round(3).tolist()
+    finding = (
+        f"on {len(trials)} frames that it was not trained on, "
+        f"with {is_mirror.sum()} true and {(~is_mirror).sum()} false detections"
+    )
+    return Calibration(outline, bias, with_depth, peak, mean, finding)
+
+
+def _unseen(source: Source, seen: set[int]) -> Iterator[Example]:
+    """It adds to `seen`, so that a picture that is in two folders counts once."""
+    full = len(seen) + _MOST_FRAMES
+    for number in tqdm(np.random.default_rng(0).permutation(len(source.names)), "Calibrating"):
+        example = source.read(source.names[number])
+        if (mark := fingerprint(example.color)) not in seen:
+            seen.add(mark)
+            yield example
+        if len(seen) == full:
+            return
+
+
+def _tried(network: Network, example: Example) -> Trial:
+    assert example.mask is not None
+    depth = None if example.depth is None else Depth(example.depth)
+    probability = network.infer(Frame(example.color, depth, example.camera), ["mirror"])["mirror"]
+    label = cv2.resize(example.mask.astype(np.float32), size_of(probability)) > 0.5
+    return Trial(probability, label, depth is not None)
+
+
+def _mean_iou(trials: Sequence[Trial], outline: float) -> float:
+    pairs = ((t.probability >= outline, t.label) for t in trials if t.label.any())
+    return float(np.mean([(found & label).sum() / (found | label).sum() for found, label in pairs]))
+
+
+def _regions(trial: Trial, outline: float) -> tuple[Array, Array, Array]:
+    """For each region: its evidence, whether most of it is mirror, and how much it counts."""
+    regions, evidence = describe_regions(trial.probability, outline, trial.has_depth)
+    areas, hits = (np.bincount(regions.ravel(), w)[1:] for w in (None, trial.label.ravel()))
+    return evidence, hits > areas / 2, np.minimum(areas / regions.size / _FULL_WEIGHT, 1)
+
+
+def _regression(evidence: Array, is_mirror: Array, importance: Array) -> Array:
+    """Logistic regression with a Gaussian prior, by damped Newton steps."""
+    weights, precision = _AS_IT_IS.copy(), np.diag(_PRIOR_DEVIATION**-2)
+    for _ in range(100):
+        chance = 1 / (1 + np.exp(-evidence @ weights))
+        gradient = evidence.T @ (importance * (chance - is_mirror)) + precision @ (
+            weights - _AS_IT_IS
+        )
+        hessian = (evidence.T * importance * chance * (1 - chance)) @ evidence + precision
+        step = np.linalg.solve(hessian, gradient)
+        weights -= step / max(1, 2 * np.linalg.norm(step))
+    return weights

@@ -6,60 +6,59 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
+from safetensors.torch import load_file
 
 from mirror_perception.errors import InputError, ModelError
 from mirror_perception.files import new_folder
 from mirror_perception.segmentation.manifest import (
+    WEIGHTS,
     Manifest,
     describe_graph,
     read_manifest,
+    sha256,
     write_manifest,
 )
+from mirror_perception.segmentation.model import Model
+from mirror_perception.segmentation.network import Network
 from mirror_perception.segmentation.store import installed_folder
 from mirror_training.checkpoint import Checkpoint
+from mirror_training.export.calibration import calibrate
 from mirror_training.export.demo_check import check_on_demo
 from mirror_training.export.precisions import write_graphs
 from mirror_training.export.samples import Samples
+from mirror_training.export.shared_weights import write_weights
 
 IMPORTED = "Imported from "
 """How the origin of released weights begins."""
 
 
-def write_model(
-    checkpoint: Checkpoint,
-    samples: Samples,
-    out: Path,
-    *,
-    heads_only: bool = False,
-    backbone_folder: Path | None = None,
-) -> Manifest:
-    """With `heads_only`, the backbone is left to be fetched on first use."""
+def write_model(checkpoint: Checkpoint, samples: Samples, out: Path) -> Manifest:
     network = checkpoint.build()
-    if heads_only and network.frozen_backbone is None:
-        raise InputError(f"--heads-only is for compact; {network.name} has no frozen backbone")
-    checks: dict[Any, Any] = write_graphs(network, samples, out, backbone_folder)
+    if network.shares_weights:
+        write_weights(checkpoint, out)
+        # The graphs are checked against the weights that they hold.
+        network.load_state_dict(load_file(out / WEIGHTS), strict=False)
+    checks: dict[Any, Any] = write_graphs(network, samples, out)
     passed = [precision for precision, check in checks.items() if check.passed]
     manifest = Manifest(
         name=network.name,
         inputs=network.inputs,
         outputs=network.outputs,
         classes=network.classes,
-        margins=network.margins,
         graphs={precision: describe_graph(out / f"{precision}.onnx") for precision in checks},
+        weights_sha256=sha256(out / WEIGHTS) if network.shares_weights else None,
         cpu_precision="int8" if "int8" in passed else "fp32",
         gpu_precision="fp16" if "fp16" in passed else "fp32",
         checks=checks,
         origin=checkpoint.origin,
         terms=checkpoint.terms,
     )
-    manifest = finish(out, manifest)
-    if heads_only:
-        graphs: Any = {"fp32": describe_graph(out / "heads.onnx")}
-        manifest = replace(manifest, graphs=graphs, backbone=network.frozen_backbone)
+    if "mirror" in manifest.outputs:
         write_manifest(out, manifest)
-    for path in set(out.glob("*.onnx")) - {out / graph.file for graph in manifest.graphs.values()}:
-        path.unlink()
-    return manifest
+        runner = Network(Model(out), "onnxruntime")
+        calibration = calibrate(runner, samples.labelled, checkpoint.trained_on)
+        manifest = replace(manifest, calibration=calibration)
+    return finish(out, manifest)
 
 
 def finish(out: Path, manifest: Manifest) -> Manifest:

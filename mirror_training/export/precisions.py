@@ -1,6 +1,7 @@
 """Writes a network's graph in each precision, and checks each against PyTorch."""
 
 import logging
+from copy import deepcopy
 from pathlib import Path
 
 import onnx
@@ -13,15 +14,14 @@ from mirror_perception.backends.pytorch import TorchRunner
 from mirror_perception.errors import ModelError
 from mirror_perception.frame import Frame
 from mirror_perception.segmentation.agreement import LIMITS, Agreement
-from mirror_perception.segmentation.assembly import join
-from mirror_perception.segmentation.graphs import keep_outputs, quantize_backbone, to_half
+from mirror_perception.segmentation.graphs import keep_outputs, quantize_linears, to_half
 from mirror_perception.segmentation.inputs import network_inputs
 from mirror_perception.segmentation.manifest import Check, Precision
-from mirror_training.export.calibration import quantize_convolutions
 from mirror_training.export.samples import Samples
+from mirror_training.export.shared_weights import referring_to_weights
+from mirror_training.export.static_int8 import quantize_convolutions
 from mirror_training.export.tracing import trace
 from mirror_training.networks.base import Network
-from mirror_training.networks.predictor import Predictor
 
 _Case = tuple[dict[str, Array], dict[str, Array]]
 """Inputs, and what PyTorch made of them."""
@@ -29,10 +29,11 @@ _Case = tuple[dict[str, Array], dict[str, Array]]
 _log = logging.getLogger(__name__)
 
 
-def write_graphs(
-    network: Network, samples: Samples, out: Path, backbone_folder: Path | None
-) -> dict[Precision, Check]:
-    """Writes PRECISION.onnx for each check that it returns, and heads.onnx if there are heads."""
+def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precision, Check]:
+    """Writes PRECISION.onnx for each check that it returns. Shared weights are in `out` already."""
+
+    def save(graph: onnx.ModelProto, path: Path) -> None:
+        onnx.save(referring_to_weights(deepcopy(graph), out) if shares else graph, path)
 
     def inputs_of(frame: Frame) -> dict[str, Array]:
         return network_inputs(
@@ -40,36 +41,34 @@ def write_graphs(
         )
 
     _log.info("Exporting %s", network.name)
-    predict = Predictor(network, backbone_folder)
+    predict, shares = network.predict, network.shares_weights
     groups = {"rendered": samples.rendered, "real": samples.held_out}
     cases = {
         kind: [(i, predict(i)) for i in map(inputs_of, frames)] for kind, frames in groups.items()
     }
     example, outputs = cases["rendered"][0]
-    model = trace(network, predict.tensors(example), list(outputs))
-    if network.frozen_backbone is not None:
-        onnx.save(model, out / "heads.onnx")
-        model = join(model, network.frozen_backbone, network.inputs["image"], backbone_folder)
+    model = trace(network, network.tensors(example), list(outputs))
 
     full, half, small = (out / f"{name}.onnx" for name in ("fp32", "fp16", "int8"))
-    onnx.save(model, full)
+    save(model, full)
     checks: dict[Precision, Check] = {"fp32": _check("fp32", OnnxRuntimeRunner(full), cases)}
     if not checks["fp32"].passed:
         raise ModelError(f"the fp32 graph does not match PyTorch: {checks['fp32'].finding}")
-    onnx.save(to_half(model), half)
+    save(to_half(model), half)
     # ONNX Runtime would compute an fp16 graph in fp32 on a CPU, and hide an overflow.
     checks["fp16"] = _check("fp16", TorchRunner(half, torch.device("cpu")), cases)
     if samples.calibration:
         _log.info("Making the INT8 graph")
-        if network.frozen_backbone is None:
-            quantize_convolutions(full, small, map(inputs_of, samples.calibration))
+        if network.int8_linears:
+            save(quantize_linears(model, network.int8_linears), small)
         else:
-            quantize_backbone(full, small)
+            quantize_convolutions(full, small, map(inputs_of, samples.calibration))
         checks["int8"] = _check("int8", open_int8(small), cases)
 
     if "scores" in outputs:
         for path in (out / f"{precision}.onnx" for precision in checks):
-            onnx.save(keep_outputs(onnx.load(path), network.outputs), path)
+            stored = onnx.load(path, load_external_data=False)
+            onnx.save(keep_outputs(stored, network.outputs), path)
     return checks
 
 

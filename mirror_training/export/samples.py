@@ -1,5 +1,6 @@
 """The frames on which an export is calibrated and checked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from mirror_perception.errors import InputError
 from mirror_perception.frame import Frame
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
 from mirror_perception.recordings.images import read_photo
+from mirror_training.datasets.labelled import Source, open_source
 
 _FEWEST, _MOST = 12, 48
 
@@ -20,26 +22,34 @@ class Samples:
     calibration: list[Frame] = field(default_factory=list)
     held_out: list[Frame] = field(default_factory=list)
     """Real, as the calibration frames are, but not among them."""
+    labelled: list[Source] = field(default_factory=list)
+    """Folders with masks, on whose unseen frames `mirror_threshold` is calibrated."""
 
 
-def read_samples(path: Path | None) -> Samples:
-    """`path` is a frame folder or a folder of photos, from a real camera."""
+def read_samples(paths: Sequence[Path] = (), trained_in: Sequence[Path] = ()) -> Samples:
+    """Each of `paths` is a frame folder or a folder of photos, from a real camera.
+
+    `trained_in` are a run's own folders. Those still there add the frames that it kept back.
+    """
     clip = FrameFolder(DEMO_CLIP)
     rendered = [clip.read(name) for name in clip.names[2::12]]
-    if path is None:
-        return Samples(rendered)
+    frames = [frame for path in paths for frame in _real_frames(path, -(-_MOST // len(paths)))]
+    if paths and len(frames) < _FEWEST:
+        named = " with ".join(map(str, paths))
+        raise InputError(f"{named} has {len(frames)} pictures; INT8 needs at least {_FEWEST}")
+    folders = dict.fromkeys(path.resolve() for path in (*paths, *trained_in))
+    labelled = [open_source(p) for p in folders if (p / "image").is_dir() and (p / "mask").is_dir()]
+    return Samples(rendered, [f for n, f in enumerate(frames) if n % 3], frames[::3], labelled)
+
+
+def _real_frames(path: Path, most: int) -> list[Frame]:
+    def spread(names: list[str]) -> list[str]:
+        return [names[n] for n in np.linspace(0, len(names) - 1, min(len(names), most), dtype=int)]
+
     if (path / "planes.jsonl").exists() or path.resolve().is_relative_to(DEMO_CLIP.resolve()):
         raise InputError(f"{path} is rendered; INT8 must be calibrated and checked on real frames")
     if (path / "image").is_dir():
         folder = FrameFolder(path)
-        frames = [folder.read(name) for name in _spread(folder.names)]
-    else:
-        photos = Layer(path, PHOTO_SUFFIXES)
-        frames = [Frame(read_photo(photos[name])) for name in _spread(photos.names)]
-    if len(frames) < _FEWEST:
-        raise InputError(f"{path} has {len(frames)} pictures; INT8 needs at least {_FEWEST}")
-    return Samples(rendered, [f for n, f in enumerate(frames) if n % 3], frames[::3])
-
-
-def _spread(names: list[str]) -> list[str]:
-    return [names[n] for n in np.linspace(0, len(names) - 1, min(len(names), _MOST), dtype=int)]
+        return [folder.read(name) for name in spread(folder.names)]
+    photos = Layer(path, PHOTO_SUFFIXES)
+    return [Frame(read_photo(photos[name])) for name in spread(photos.names)]

@@ -22,7 +22,6 @@ from mirror_training.export.folders import IMPORTED, finish, write_model
 from mirror_training.export.samples import Samples
 from mirror_training.importing.releases import DMS46_MODULE_SHA256, DMS46_URL
 from mirror_training.networks.dms46 import Dms46
-from mirror_training.networks.predictor import Predictor
 from mirror_training.networks.transfer import RESIDUAL_RULES, Rule, transfer
 
 TERMS = (
@@ -61,7 +60,7 @@ def write_dms46(path: Path, samples: Samples, out: Path) -> Manifest:
     differences = transfer(network, module.module.state_dict(), _RULES)
     finding = str(differences)
     if differences.fit:
-        predict = Predictor(network)
+        predict = network.predict
         agreement = min(np.mean(predict(inputs)["materials"] == labels) for inputs, labels in cases)
         finding = f"the rebuilt network gives the module's label on {agreement:.3%} of pixels"
         finding += f"; {differences}" if differences.unused else ""

@@ -1,15 +1,16 @@
 """What every network tells training and export about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mirror_perception.arrays import Array
 from mirror_perception.materials import INDEX_OF
 from mirror_perception.segmentation.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
-from mirror_perception.segmentation.manifest import Backbone, Input, InputName, Output
+from mirror_perception.segmentation.manifest import Input, InputName, Output
 
 
 class Network(nn.Module, ABC):
@@ -17,10 +18,10 @@ class Network(nn.Module, ABC):
     inputs: dict[InputName, Input]
     outputs: tuple[Output, ...]
     classes: tuple[str, ...] = ()
-    margins: tuple[float, float] = (0.0, 0.0)
-    """As in the manifest."""
-    frozen_backbone: Backbone | None = None
-    """Set when the network is only heads, which also read that backbone's `features`."""
+    shares_weights = False
+    """Whether its graphs read one fp16 file of weights, in place of each holding its own."""
+    int8_linears: tuple[str, ...] = ()
+    """The modules whose linear layers INT8 covers. With none, it covers the convolutions."""
 
     @abstractmethod
     def deploy(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -28,6 +29,16 @@ class Network(nn.Module, ABC):
 
         `scores` is (N, classes, h, w). It is for checks, and is cut from a finished graph.
         """
+
+    def tensors(self, inputs: Mapping[str, Array]) -> dict[str, Tensor]:
+        device = next(self.parameters()).device
+        return {name: torch.tensor(array, device=device) for name, array in inputs.items()}
+
+    @torch.no_grad()
+    def predict(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """From the exported graph's inputs to its outputs. It stays in evaluation mode."""
+        outputs = self.eval().deploy(self.tensors(inputs))
+        return {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
 
     def tuned(self) -> "Network":
         """A network that gives the same answers with less work, and cannot be trained."""

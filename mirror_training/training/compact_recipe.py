@@ -1,109 +1,123 @@
-"""Trains the heads of `compact` on cached backbone features."""
+"""Trains `compact` end to end, drawing the pictures on which it errs more often."""
 
-import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import torch
 from numpy.random import Generator
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
-from mirror_perception.segmentation.store import find_model, home
-from mirror_training.checkpoint import FILE_NAME, Checkpoint
 from mirror_training.datasets.compact_samples import CompactSamples
-from mirror_training.datasets.feature_cache import FeatureCache
+from mirror_training.datasets.inventory import (
+    inventory,
+    without_calibration_frames,
+)
 from mirror_training.datasets.labelled import Source
-from mirror_training.networks.compact import CompactHeads
-from mirror_training.training.losses import each_dice, pooled_dice, set_cross_entropy
+from mirror_training.datasets.weak_labels import allowed_classes
+from mirror_training.networks.compact import FROZEN_BLOCKS, GRID, Compact
+from mirror_training.training.losses import mask_errors, material_loss
 from mirror_training.training.plan import Plan
-from mirror_training.training.recipe import Recipe
+from mirror_training.training.recipe import Recipe, warm_cosine
+from mirror_training.training.starting import first_network, starting_point
 
-_JUDGES = 3
-_WARM_UP = 0.05
-_MATERIAL_RATE = 0.2
+_GRIDS = ((0.5, (20, 15)), (0.82, (24, 18)), (1.0, GRID))
+"""Until what share of a run each grid is used. The smallest costs half as much as the last."""
+_BACKBONE_RATE, _LAYER_DECAY = 0.07, 0.85
+"""The last block's share of the rate, and each earlier block's share of the next one's."""
 
 
 class CompactRecipe(Recipe):
-    network: CompactHeads
+    network: Compact
+    round_steps = 100
+    largest_gradient = 2.0
 
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__(plan, sources, backbone_folder)
-        cache = FeatureCache(home() / "features", backbone_folder)
-        self.start = _starting_point(plan.start) if plan.start else None
-        real = {source.path: cache.views(source) for source in sources if not source.rendered}
-        with_masks = [s for s in sources if s.path in real and real[s.path]["has_mask"].all()]
-        self._samples = CompactSamples(
-            real=list(real.values()),
-            rendered=[cache.views(source) for source in sources if source.rendered],
-            pasted=[cache.composites(source) for source in with_masks],
-            # Teaching a few materials anew would make the head forget all the others.
-            with_materials=self.start is None,
-        )
-        self.items = len(self._samples)
-        self.arguments = (
-            self.start.arguments
-            if self.start
-            else {"classes": self._samples.classes, "judges": _JUDGES}
-        )
-        self.network = CompactHeads(**self.arguments)
-        if self.start is not None:
-            self.network.load_state_dict(self.start.weights)
-            self.network.material.requires_grad_(False)
+        self.start = starting_point(plan.start, backbone_folder) if plan.start else None
+        entries = inventory([without_calibration_frames(source) for source in sources])
+        if all(entry.has_mirror is None for entry in entries):
+            raise InputError(
+                "training needs a frame folder with mirror masks in mask/, or a --teacher that "
+                "finds mirrors; for materials alone, add --start compact --materials-only"
+            )
+        self._samples, self.items = CompactSamples(entries), len(entries)
+        self.trained_on = {entry.fingerprint for entry in entries if entry.has_mirror is not None}
+        self.network, self.arguments = first_network(plan, self.start, entries, backbone_folder)
+        self.network.backbone.requires_grad_(False)
+        self.network.backbone.blocks[FROZEN_BLOCKS:].requires_grad_(True)
+        self.allowed = nn.Buffer(torch.tensor(allowed_classes(self.network.classes)))
+        self.errors = nn.Buffer(torch.full((len(entries),), torch.nan))
+        """A running mean of the mirror loss on each picture."""
+        self.mined = nn.Buffer(self.errors.clone())
+        """The same, as it was when this round began."""
+
+    def begin_round(self, progress: float, *, resumed: bool) -> None:
+        if not resumed:
+            self.mined.copy_(self.errors)
+        self._chances = self._samples.chances(self.mined.cpu().double().numpy())
+        self._grid = GRID if self.start else next(g for until, g in _GRIDS if progress < until)
+
+    def train(self, mode: bool = True) -> "CompactRecipe":
+        super().train(mode)
+        # The few frames of a fine-tuning would replace the statistics of all the others.
+        for norm in (m for m in self.modules() if self.start and hasattr(m, "running_mean")):
+            norm.eval()
+        return self
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
-        return self._samples.draw(item, rng)
+        return self._samples.draw(rng, self._chances, self._grid)
 
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        features = batch["features"].permute(0, 3, 1, 2).float()
-        outputs = self.network.mirror(features, batch["image"], batch["depth"])
-        fine, coarse, objects = (output.float() for output in outputs)
-        mask, things = batch["mask"], batch["objects"]
-        coarse_mask = functional.adaptive_avg_pool2d(mask[:, None], coarse.shape[2:])
-        coarse_mask, things = (
-            coarse_mask.expand_as(coarse),
-            things[..., None].expand_as(objects[:, 0]),
+        logits = {k: v.float() for k, v in self.network(batch["image"], batch["depth"]).items()}
+        mask, has_mask = batch["mask"][:, None], batch["has_mask"]
+        coarse = functional.adaptive_avg_pool2d(mask, logits["guess"].shape[2:])
+        errors = mask_errors(logits["mirror"][:, None], mask)
+        self._remember(batch["entry"], errors.detach() * has_mask)
+
+        has_depth = has_mask & batch["depth"].flatten(1).any(dim=1)
+        things = (batch["objects"].long() - 1)[..., None].expand_as(logits["objects"][:, 0])
+        misses = functional.cross_entropy(
+            logits["objects"], things, ignore_index=-1, reduction="none"
         )
-        misses = functional.cross_entropy(objects, things, ignore_index=-1, reduction="none")
         losses = {
-            "mirror": 4 * functional.binary_cross_entropy_with_logits(fine, mask),
-            "overlap": pooled_dice(fine, mask),
-            "coarse": 12 * functional.binary_cross_entropy_with_logits(coarse, coarse_mask),
-            "coarse overlap": 2 * pooled_dice(coarse, coarse_mask),
-            # Pooled losses hardly notice a small mirror.
-            "each mirror": 0.5 * each_dice(coarse.flatten(0, 1), coarse_mask.flatten(0, 1)),
+            "mirror": (errors * has_mask).mean(),
+            "judges": (mask_errors(logits["verdicts"], coarse) * has_mask).mean(),
+            # Colour alone fits the training frames, and depth would go unused without this.
+            "depth alone": 0.4 * (mask_errors(logits["guess"], coarse) * has_depth).mean(),
             # Naming the objects teaches what a mirror is not: a picture, a window, a door.
-            "objects": 0.2 * misses.mean(),
+            "objects": 0.3 * misses.mean(),
         }
-        if "tokens" in batch:
-            logits = self.network.material(batch["tokens"].float()).float()
-            losses["materials"] = set_cross_entropy(logits, batch["allowed"])
+        if "materials" in logits:
+            allowed = self.allowed[batch["materials"].long()]
+            losses["materials"] = 0.4 * material_loss(logits["materials"], allowed)
         return losses
 
+    def _remember(self, rows: Tensor, errors: Tensor) -> None:
+        for row, error in zip(rows.tolist(), errors, strict=True):
+            if row >= 0:
+                self.errors[row] = (self.errors[row].nan_to_num(float(error)) + error) / 2
+
     def optimizer(self, rate: float) -> Optimizer:
-        head = self.network.mirror
-        # A checkpoint holds the optimiser's state by position, so this order is part of its format.
-        parts = head.tokens, head.depth, head.color, head
-        ordered = dict.fromkeys(weight for part in parts for weight in part.parameters())
-        groups = [
-            {"params": list(ordered), "lr": rate},
-            {"params": self.network.material.parameters(), "lr": _MATERIAL_RATE * rate},
+        blocks = reversed(self.network.backbone.blocks[FROZEN_BLOCKS:])
+        shares = {
+            weight: _BACKBONE_RATE * _LAYER_DECAY**number
+            for number, block in enumerate(blocks)
+            for weight in block.parameters()
+        }
+        groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        for weight in (p for p in self.parameters() if p.requires_grad):
+            groups[shares.get(weight, 1.0), 0.05 * (weight.ndim > 1)].append(weight)
+        options: list[dict[str, Any]] = [
+            {"params": weights, "lr": share * rate, "weight_decay": decay}
+            for (share, decay), weights in sorted(groups.items(), key=lambda g: g[0], reverse=True)
         ]
-        return AdamW(groups, weight_decay=0.05, fused=True)
+        return AdamW(options, fused=True)
 
     def schedule(self, progress: float) -> float:
-        return min(progress / _WARM_UP + 0.01, (1 + math.cos(math.pi * progress)) / 2)
-
-
-def _starting_point(name: str) -> Checkpoint:
-    folder = find_model(name)
-    if not (folder / FILE_NAME).exists():
-        raise InputError(
-            f"{folder} has no {FILE_NAME}; start from the run that it was exported from"
-        )
-    checkpoint = Checkpoint.load(folder)
-    if checkpoint.network != "compact":
-        raise InputError(f"{folder} holds {checkpoint.network}, so compact cannot start from it")
-    return checkpoint
+        return warm_cosine(progress)

@@ -1,6 +1,7 @@
 """One training loop for every network, on Accelerate: one CPU or GPU, or many under `torchrun`."""
 
 import logging
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -17,14 +18,17 @@ from tqdm import tqdm
 from mirror_perception.errors import ModelError
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.labelled import Source
+from mirror_training.datasets.teaching import open_teachers, taught
 from mirror_training.training.batches import Samples, pass_size, passes
 from mirror_training.training.compact_recipe import CompactRecipe
 from mirror_training.training.dms46_recipe import Dms46Recipe
+from mirror_training.training.material_recipe import MaterialRecipe
 from mirror_training.training.mirrornet_recipe import MirrorNetRecipe
 from mirror_training.training.monitor import Monitor
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
-from mirror_training.training.run_folder import CURVES, RunFolder
+from mirror_training.training.run_folder import CURVES, TAUGHT, RunFolder
+from mirror_training.training.starting import own_materials
 
 RECIPES: dict[str, Callable[[Plan, Sequence[Source], Path | None], Recipe]] = {
     "compact": CompactRecipe,
@@ -50,26 +54,18 @@ class Job:
 
 def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
     folder = RunFolder(job.out, plan, sources)
-    earlier, accelerator = folder.earlier(resume=job.resume), _accelerator(plan)
+    earlier = folder.earlier(job.backbone_folder, resume=job.resume)
+    accelerator = _accelerator(plan)
     pass_size(plan, accelerator.num_processes)
     # The first process of each machine downloads and caches for the others.
     with accelerator.local_main_process_first():
+        sources = _with_teachers(plan, sources, job)
         torch.manual_seed(plan.seed)
-        recipe = RECIPES[plan.network](plan, sources, job.backbone_folder)
-    if earlier is not None and earlier.arguments != recipe.arguments:
-        # A run goes on with the network that it began with, whatever this release would choose.
-        recipe.arguments, recipe.network = earlier.arguments, earlier.build()
+        build = MaterialRecipe if plan.materials_only else RECIPES[plan.network]
+        recipe = build(plan, sources, job.backbone_folder)
     trainer = _Trainer(plan, recipe, accelerator)
     steps = range(trainer.restore(earlier) if earlier else 0, plan.step_count(recipe.items))
-    numbers = passes(plan, steps, accelerator.process_index, accelerator.num_processes)
-    loader = DataLoader(
-        Samples(recipe, plan.seed),
-        batch_sampler=numbers,
-        num_workers=job.workers,
-        # Any other way would pickle the network and the cached features for each worker.
-        multiprocessing_context="fork" if job.workers else None,
-    )
-    batches = iter(loader)
+    batches = trainer.batches(steps, job.workers)
 
     if not accelerator.is_main_process:
         for step in steps:
@@ -81,7 +77,6 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
             recipe.network,
             job.validation or sources[0],
             is_validation=job.validation is not None,
-            backbone_folder=job.backbone_folder,
         )
         processes, precision = accelerator.num_processes, accelerator.mixed_precision
         _log.info(
@@ -97,12 +92,24 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
             if done % _STEPS_PER_POINT == 0 or done == steps.stop:
                 progress.set_postfix(loss=monitor.write_curves(done, trainer.rate))
             if done % job.save_every == 0 or done == steps.stop:
-                folder.save(recipe, done, steps.stop, trainer.state())
+                folder.save(recipe, sources, done, steps.stop, trainer.state())
                 monitor.write_predictions(done)
         monitor.close()
         _log.info("The checkpoint is in %s", job.out)
     accelerator.wait_for_everyone()
     accelerator.end_training()
+
+
+def _with_teachers(plan: Plan, sources: Sequence[Source], job: Job) -> list[Source]:
+    teachers = open_teachers(plan.teachers, job.backbone_folder)
+    if plan.materials_only:
+        teachers.pop("mask", None)
+    elif plan.start and (own := own_materials(plan.start, job.backbone_folder)):
+        teachers.setdefault("labels", own)
+    # Named for what went into them, so that those of a run with other settings are never taken.
+    keys = (repr((plan.teachers, plan.start, s.path.resolve(), s.names)) for s in sources)
+    targets = (job.out / TAUGHT / f"{zlib.crc32(key.encode()):08x}" for key in keys)
+    return [taught(s, teachers, target) for s, target in zip(sources, targets, strict=True)]
 
 
 def _accelerator(plan: Plan) -> Accelerator:
@@ -130,6 +137,24 @@ class _Trainer:
     def rate(self) -> float:
         return float(self._optimizer.param_groups[0]["lr"])
 
+    def batches(self, steps: range, workers: int) -> Iterator[dict[str, Tensor]]:
+        """Each round has loaders of its own, which begin once the round before has been learnt."""
+        plan, recipe, accelerator = self._plan, self._recipe, self._accelerator
+        length = recipe.round_steps
+        for first in range(steps.start // length * length, steps.stop, length):
+            recipe.begin_round(first / steps.stop, resumed=first < steps.start)
+            rest = range(max(first, steps.start), min(first + length, steps.stop))
+            numbers = passes(plan, rest, accelerator.process_index, accelerator.num_processes)
+            yield from DataLoader(
+                Samples(recipe, plan.seed),
+                batch_sampler=numbers,
+                num_workers=workers,
+                # Any other way would pickle the network for each worker.
+                multiprocessing_context="fork" if workers else None,
+                # Its own, since a loader would otherwise draw from the one that dropout uses.
+                generator=torch.Generator(),
+            )
+
     def step(self, step: int, steps: int, batches: Iterator[dict[str, Tensor]]) -> dict[str, float]:
         """Returns this process's losses."""
         plan, accelerator = self._plan, self._accelerator
@@ -150,17 +175,24 @@ class _Trainer:
                 means[name] = means.get(name, 0.0) + loss.item() / plan.accumulate
         if not np.isfinite(sum(means.values())):
             raise ModelError(f"training diverged at step {step + 1}; try a lower --rate")
+        if self._recipe.largest_gradient:
+            accelerator.clip_grad_norm_(self._model.parameters(), self._recipe.largest_gradient)
         self._optimizer.step()
         return means
 
     def state(self) -> dict[str, object]:
         scaler = self._accelerator.scaler
-        return {"optimizer": self._optimizer.state_dict(), "scaler": scaler and scaler.state_dict()}
+        return {
+            "optimizer": self._optimizer.state_dict(),
+            "scaler": scaler and scaler.state_dict(),
+            "buffers": dict(self._recipe.named_buffers(recurse=False)),
+        }
 
     def restore(self, checkpoint: Checkpoint) -> int:
         """Returns the steps that are done."""
         assert checkpoint.training is not None
         self._recipe.network.load_state_dict(checkpoint.weights)
+        self._recipe.load_state_dict(checkpoint.training.get("buffers", {}), strict=False)
         self._optimizer.load_state_dict(checkpoint.training["optimizer"])
         if self._accelerator.scaler and checkpoint.training["scaler"]:
             self._accelerator.scaler.load_state_dict(checkpoint.training["scaler"])

@@ -11,17 +11,23 @@ def pooled_dice(logits: Tensor, target: Tensor) -> Tensor:
     return 1 - (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
 
 
-def each_dice(logits: Tensor, target: Tensor) -> Tensor:
-    """One minus the soft Dice score, averaged over those (N, H, W) maps that have a mirror."""
-    probability, area = logits.sigmoid(), target.sum(dim=(1, 2))
-    scores = (
-        2 * (probability * target).sum(dim=(1, 2)) / (probability.sum(dim=(1, 2)) + area + 1e-6)
-    )
-    return ((1 - scores) * (area > 1)).sum() / (area > 1).sum().clamp(min=1)
+def mask_errors(logits: Tensor, target: Tensor) -> Tensor:
+    """Cross entropy and Dice for each picture, (N,), so that small mirrors count.
+
+    (N, maps, H, W) logits, and an (N, 1, H, W) target for all the maps.
+    """
+    found, target = logits.sigmoid(), target.expand_as(logits)
+    entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    both, each = (2 * found * target).mean((2, 3)), (found**2 + target**2).mean((2, 3))
+    return (4 * entropy.mean((2, 3)) + 1 - (both + 1e-3) / (each + 1e-3)).mean(dim=1)
 
 
-def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
-    """Cross entropy where a label is a set of classes: (..., classes) logits and bool."""
+def material_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Cross entropy where a label is a set of classes: (..., classes) logits and bool.
+
+    An empty set is no label, and costs nothing.
+    """
+    allowed = allowed | ~allowed.any(dim=-1, keepdim=True)
     inside = logits.masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)
     return (logits.logsumexp(dim=-1) - inside).mean()
 

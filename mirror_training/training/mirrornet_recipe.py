@@ -10,6 +10,7 @@ from torch.optim import SGD, Optimizer
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_perception.segmentation.inputs import fit_labels, network_inputs
+from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import Source, survey
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.networks.mirrornet import MirrorNet
@@ -25,12 +26,13 @@ class MirrorNetRecipe(Recipe):
         self.network = network = MirrorNet(**plan.arguments)
         if plan.pretrained:
             load_imagenet(network.backbone, backbone_folder)
-        self._items = []
+        self._items, seen = [], set()
         for source, name, example in survey(sources):
             if example.mask is None:
                 raise InputError(f"{source.path} has no mirror masks")
             self._items.append((source, name))
-        self.items = len(self._items)
+            seen.add(fingerprint(example.color))
+        self.items, self.trained_on = len(self._items), seen
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         source, name = self._items[item]

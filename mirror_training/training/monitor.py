@@ -13,7 +13,6 @@ from mirror_training.datasets.labelled import Example, Source
 from mirror_training.evaluation.masks import MaskScores
 from mirror_training.evaluation.materials import MaterialScores
 from mirror_training.networks.base import Network
-from mirror_training.networks.predictor import Predictor
 
 _MOST_SCORED, _MOST_SHOWN = 200, 4
 _TILE = (256, 192)
@@ -28,11 +27,10 @@ class Monitor:
         source: Source,
         *,
         is_validation: bool,
-        backbone_folder: Path | None,
     ) -> None:
         """Predictions are shown for `source`, and scored only if it is validation data."""
         self._writer = SummaryWriter(str(folder), purge_step=first_step + 1)
-        self._network, self._predict = network, Predictor(network, backbone_folder)
+        self._network = network
         self._source, self._is_validation = source, is_validation
         most = _MOST_SCORED if is_validation else _MOST_SHOWN
         self._names = source.names[:: -(-len(source.names) // most)]
@@ -54,7 +52,7 @@ class Monitor:
     def write_predictions(self, step: int) -> None:
         masks, materials, shown = MaskScores(), MaterialScores(self._network.classes), []
         for example in map(self._source.read, self._names):
-            outputs = self._predict(
+            outputs = self._network.predict(
                 network_inputs(self._network.inputs, example.color, example.depth)
             )
             found = {name: batch[0] for name, batch in outputs.items()}

@@ -21,6 +21,9 @@ class Plan:
     pretrained: bool = True
     start: str | None = None
     """The weights to fine-tune: `compact`, or a folder that holds a checkpoint."""
+    teachers: tuple[str, ...] = ()
+    """Models whose answers stand in for the labels that a frame folder lacks."""
+    materials_only: bool = False
     arguments: dict[str, Any] = field(default_factory=dict)
     """Of the network."""
 
@@ -29,7 +32,7 @@ class Plan:
 
 
 DEFAULTS = {
-    "compact": Plan("compact", batch_size=16, rate=3e-3, steps=1000),
+    "compact": Plan("compact", batch_size=8, rate=1e-3, steps=2400),
     "mirrornet": Plan(
         "mirrornet",
         batch_size=10,
@@ -52,6 +55,9 @@ DEFAULTS = {
     ),
 }
 _FINE_TUNING = replace(DEFAULTS["compact"], rate=3e-4, steps=300)
+_TAUGHT = replace(DEFAULTS["compact"], rate=6e-4, steps=1200)
+_MATERIALS = replace(DEFAULTS["compact"], rate=1e-3, steps=1200)
+_ONLY_COMPACT = {"start": "--start", "teachers": "--teacher", "materials_only": "--materials-only"}
 NETWORK_OPTIONS = tuple(DEFAULTS["mirrornet"].arguments)
 
 
@@ -65,11 +71,17 @@ def make_plan(network: str, **asked: Any) -> Plan:
     if arguments.get("size", 32) % 32:
         raise InputError(f"size must be a multiple of 32, not {arguments['size']}")
     if network == "compact" and not asked.get("pretrained", True):
-        raise InputError("compact's backbone is frozen, so it cannot start untrained")
+        raise InputError("half of compact's backbone is frozen, so it cannot start untrained")
+    if network != "compact" and (foreign := [o for k, o in _ONLY_COMPACT.items() if k in asked]):
+        raise InputError(f"only compact can be trained with {foreign[0]}, not {network}")
+    if "teachers" in asked:
+        asked["teachers"] = tuple(asked["teachers"])
     if "start" in asked:
-        if network != "compact":
-            raise InputError(f"only compact can be fine-tuned with --start, not {network}")
-        default = _FINE_TUNING
+        default = _TAUGHT if "teachers" in asked else _FINE_TUNING
+    if "materials_only" in asked:
+        if "start" not in asked:
+            raise InputError("--materials-only needs a model to keep the rest of: --start compact")
+        default = _MATERIALS
     if "epochs" in asked or "steps" in asked:
         default = replace(default, epochs=None, steps=None)
     return replace(default, **asked, arguments=default.arguments | arguments)

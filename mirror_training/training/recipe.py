@@ -1,7 +1,8 @@
 """What the training loop needs to know about a network."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,24 @@ class Recipe(nn.Module, ABC):
     """In one epoch."""
     start: Checkpoint | None = None
     """The weights that it fine-tunes. Their terms carry over."""
+    trained_on: Set[int] = frozenset()
+    """The fingerprints of the pictures that teach it mirrors."""
+    round_steps = 10**9
+    """How often `begin_round` is called."""
+    largest_gradient: float | None = None
+    """The norm that gradients are clipped to."""
 
     @abstractmethod
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__()
 
+    def begin_round(self, progress: float, *, resumed: bool) -> None:
+        """The only place to change what `draw` does. A checkpoint keeps the recipe's own buffers,
+        and `resumed` says that they are those of this very round."""
+
     @abstractmethod
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
-        """One sample. It depends on its arguments alone, which lets a run resume exactly."""
+        """One sample. Within a round it depends on its arguments alone, so runs resume exactly."""
 
     @abstractmethod
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -43,3 +54,7 @@ class Recipe(nn.Module, ABC):
     @abstractmethod
     def schedule(self, progress: float) -> float:
         """The learning rate's multiplier, as `progress` goes from 0 to 1."""
+
+
+def warm_cosine(progress: float) -> float:
+    return min(progress / 0.04 + 0.01, (1 + math.cos(math.pi * progress)) / 2)

@@ -8,10 +8,11 @@ from typing import Any
 from mirror_perception.errors import InputError
 from mirror_training.checkpoint import FILE_NAME, Checkpoint
 from mirror_training.datasets.labelled import Source
+from mirror_training.datasets.teaching import manifests
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
-CURVES = "tensorboard"
+CURVES, TAUGHT = "tensorboard", "taught"
 _TERMS = "Those of the training data, and of the backbone's pretrained weights."
 
 
@@ -22,19 +23,22 @@ class RunFolder:
         settings = asdict(plan)
         self._settings = settings.pop("arguments") | settings | {"data": self._data}
 
-    def earlier(self, *, resume: bool) -> Checkpoint | None:
+    def earlier(self, backbone_folder: Path | None, *, resume: bool) -> Checkpoint | None:
         """The checkpoint to go on from, if there is one."""
         if not (self.path / FILE_NAME).exists():
-            # A run that was stopped before its first checkpoint has left only curves.
-            others = (p for p in self.path.glob("[!.]*") if p.name != CURVES)
+            # A run that was stopped before its first checkpoint has left only curves and labels.
+            others = (p for p in self.path.glob("[!.]*") if p.name not in (CURVES, TAUGHT))
             if self.path.is_file() or any(others):
                 raise InputError(f"{self.path} already exists and is not a training run")
             return None
         if not resume:
             raise InputError(f"{self.path} already exists; pass --resume, or choose another folder")
-        checkpoint = Checkpoint.load(self.path)
+        checkpoint = Checkpoint.load(self.path, backbone_folder)
         if checkpoint.training is None:
-            raise InputError(f"{self.path} holds a model, not a training run")
+            raise InputError(
+                f"{self.path} holds a model, or a run of compact's recipe before 0.4.0, which "
+                f"cannot be resumed; go on from it with --start {self.path} and another --out"
+            )
         then, now = checkpoint.training["settings"], self._settings
         if changed := [
             f"{k} was {v}, not {now.get(k)}" for k, v in then.items() if now.get(k) != v
@@ -42,17 +46,34 @@ class RunFolder:
             raise InputError(f"{self.path} was started with other settings: {'; '.join(changed)}")
         return checkpoint
 
-    def save(self, recipe: Recipe, step: int, steps: int, state: dict[str, Any]) -> None:
+    def save(
+        self,
+        recipe: Recipe,
+        sources: Sequence[Source],
+        step: int,
+        steps: int,
+        state: dict[str, Any],
+    ) -> None:
+        """`sources` are as they were trained on, with any teacher's labels."""
         plan, done = self._plan, f"{step}" if step == steps else f"{step} of {steps}"
         origin = (
             f"Trained by mirror-training for {done} steps of {plan.batch_size} "
             f"(seed {plan.seed}) on {self._data}."
         )
-        terms = _TERMS
+        terms, seen = _TERMS, set(recipe.trained_on)
+        if plan.materials_only:
+            origin += " Only the material head learnt."
         if recipe.start is not None:
             origin += f" It started from other weights. {recipe.start.origin}"
             terms = f"Those of the training data, and of the earlier weights: {recipe.start.terms}"
-        training = {"step": step, "settings": self._settings, **state}
+            seen.update(recipe.start.trained_on)
+        for teacher in manifests(plan.teachers):
+            origin += f" It was taught by {teacher.name}."
+            terms += f" Those of its teacher {teacher.name} hold too: {teacher.terms}"
+        # Where `export` looks for frames to calibrate on.
+        folders = [str(s.path.resolve()) for s in sources if s.has_masks and not s.rendered]
+        training = {"step": step, "settings": self._settings, "folders": folders, **state}
         weights = recipe.network.state_dict()
-        checkpoint = Checkpoint(plan.network, recipe.arguments, weights, origin, terms, training)
-        checkpoint.save(self.path / FILE_NAME)
+        Checkpoint(
+            plan.network, recipe.arguments, weights, origin, terms, training, sorted(seen)
+        ).save(self.path / FILE_NAME)

@@ -3,7 +3,7 @@ import numpy as np
 from mirror_perception.frame import Frame
 from mirror_perception.geometry.depth import Depth
 from mirror_perception.recordings.images import write_image
-from mirror_training.evaluation.conditions import close_up, with_holes_of
+from mirror_training.evaluation.conditions import close_up, with_borders, with_holes_of
 from support.walls import CAMERA, mask_of, wall
 
 FRAME = Frame(np.zeros((120, 160, 3), np.uint8), Depth(wall()), CAMERA)
@@ -21,3 +21,10 @@ def test_holes_are_cut_from_each_pattern_in_turn(tmp_path):
     cut = with_holes_of(tmp_path)
     holes = [np.isnan(cut(FRAME, mask_of())[0].depth.metres[0, [0, -1]]).tolist() for _ in range(3)]
     assert holes == [[True, False], [False, True], [True, False]]
+
+
+def test_borders_are_wider_in_depth_and_black_and_white_by_turns():
+    blank = with_borders()
+    first, second = (blank(FRAME, mask_of())[0] for _ in range(2))
+    assert (first.color[0, 80, 0], second.color[0, 80, 0], second.color[5, 80, 0]) == (0, 255, 0)
+    assert np.isnan(second.depth.metres[[5, 60], 80]).tolist() == [True, False]

@@ -1,12 +1,9 @@
-import hashlib
-
 import pytest
 import torch
 from torch.nn import functional
 
 from mirror_perception.errors import ModelError
 from mirror_perception.segmentation.backbone import weights_file
-from mirror_training.networks.compact import CompactHeads
 from mirror_training.networks.dms46 import Dms46, average_pool
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.networks.mirrornet import MirrorNet
@@ -58,10 +55,3 @@ def test_the_tuned_mirrornet_gives_the_same_answers():
     original, tuned = network.eval(), network.tuned().eval()
     assert tuned is not original
     torch.testing.assert_close(tuned(images[:1]), original(images[:1]), atol=1e-4, rtol=1e-4)
-
-
-def test_compact_checkpoints_of_release_0_1_still_fit():
-    """They name only their classes, and hold weights of these names and shapes."""
-    weights = CompactHeads(classes=["wood", "glass"]).state_dict()
-    layout = repr(sorted((name, tuple(tensor.shape)) for name, tensor in weights.items()))
-    assert hashlib.sha256(layout.encode()).hexdigest().startswith("2cea065c3b6a83d3")

@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from mirror_perception.errors import InputError
 from mirror_perception.recordings.folder import FrameFolder
@@ -79,3 +80,14 @@ def test_smaller_depth_sets_the_frames_size(clip):
     write_image(clip / "depth" / f"{MIRROR}.png", np.ones((240, 320), np.uint16))
     frame = FrameFolder(clip).read(MIRROR)
     assert frame.size == frame.camera.size == (320, 240)
+
+
+def test_webp_is_read_and_a_cut_off_one_is_named(tmp_path):
+    clip = small_clip(tmp_path / "clip", [MIRROR])
+    color, path = FrameFolder(clip).read(MIRROR).color, clip / "image" / f"{MIRROR}.webp"
+    (clip / "image" / f"{MIRROR}.jpg").unlink()
+    Image.fromarray(color).save(path, lossless=True)
+    assert np.array_equal(FrameFolder(clip).read(MIRROR).color, color)
+    path.write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(InputError, match="cut off"):
+        FrameFolder(clip).read(MIRROR)

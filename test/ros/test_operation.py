@@ -163,7 +163,7 @@ def test_diagnostics_name_what_is_missing_until_it_comes(tmp_path, wall_model):
         assert client.answers(late["depth/image"].header.stamp) is None
 
 
-def test_diagnostics_say_downloading(tmp_path):
+def test_diagnostics_say_downloading(tmp_path, heads_of_0_3):
     finish = threading.Event()
 
     class SlowHub(BaseHTTPRequestHandler):
@@ -175,7 +175,8 @@ def test_diagnostics_say_downloading(tmp_path):
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         homes = dict.fromkeys(("MIRROR_PERCEPTION_HOME", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
         env = os.environ | homes | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
-        with running(node_command(client.node.get_namespace()), tmp_path / "log", env=env):
+        command = node_command(client.node.get_namespace(), f"mirror_model:={heads_of_0_3}")
+        with running(command, tmp_path / "log", env=env):
             status = client.until_status("Downloading facebook/dinov2-small")
             finish.set()
         hub.shutdown()

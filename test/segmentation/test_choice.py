@@ -5,7 +5,6 @@ import pytest
 
 from mirror_perception.segmentation import network
 from mirror_perception.segmentation.choice import choose_networks
-from mirror_perception.segmentation.store import home
 from mirror_perception.settings import Settings
 from support.models import constant_model, edit_manifest
 
@@ -13,9 +12,8 @@ pytestmark = pytest.mark.no_gpu
 
 
 @pytest.fixture
-def install(pipeline, caplog, monkeypatch, tmp_path):
+def install(caplog, monkeypatch, tmp_path):
     caplog.set_level(logging.INFO)
-    (tmp_path / "prepared").symlink_to(home() / "prepared")
     monkeypatch.setenv("MIRROR_PERCEPTION_HOME", str(tmp_path))
 
     def install(passed):

@@ -51,7 +51,7 @@ def test_outputs_take_the_depths_size(pipeline, size):
 
 def test_the_shipped_folder_is_small_and_states_its_terms():
     files = contents(SHIPPED).values()
-    assert sum(map(len, files)) < 15_000_000
+    assert sum(map(len, files)) < 50_000_000
     assert not any(b"site-packages" in file for file in files)
     terms = read_manifest(SHIPPED).terms
     assert "non-commercial" in terms

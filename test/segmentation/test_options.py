@@ -93,13 +93,13 @@ def test_keeping_the_aspect_rounds_up(frame, size):
     [(None, True, [0, 1, 0, 1]), (0.5, True, [1, 1, 0, 0]), (0.5, False, [1, 1, 0, 1])],
     ids=["a folder of release 0.1", "with depth", "colour alone"],
 )
-def test_a_margin_completes_a_sure_mirror_and_drops_a_doubtful_one(
+def test_a_margin_of_format_1_completes_a_sure_mirror_and_drops_a_doubtful_one(
     tmp_path, margin, has_depth, expected
 ):
     folder = constant_model(
         tmp_path / "m", "m", mirror=np.float32([0.3, 0.9, 0, 0.6])[COLUMNS // 16]
     )
-    edit_manifest(folder, margins=margin and [margin, margin])
+    edit_manifest(folder, format=1, margins=margin and [margin, margin])
     manifest = json.loads((folder / "manifest.json").read_text())
     kept = {key: value for key, value in manifest.items() if value is not None}
     (folder / "manifest.json").write_text(json.dumps(kept))

@@ -2,78 +2,51 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
+import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
 
 from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.backbone import DINOV2_SMALL
+from mirror_perception.segmentation.manifest import WEIGHTS, sha256
+from mirror_perception.segmentation.model import Model
+from mirror_perception.segmentation.network import Network
 from mirror_perception.segmentation.segmenter import Segmenter
-from mirror_perception.segmentation.store import SHIPPED, find_model, home, prepare
+from mirror_perception.segmentation.store import SHIPPED, find_model, home
 from mirror_perception.settings import Settings
+from support.data import MIRROR, demo_frame
+from support.hub import load_without_hub
 from support.models import edit_manifest
 
 
 @pytest.fixture
-def heads(tmp_path):
-    return Path(shutil.copytree(SHIPPED, tmp_path / "heads"))
+def copy(tmp_path):
+    return Path(shutil.copytree(SHIPPED, tmp_path / "copy"))
 
 
-@pytest.fixture
-def without_hub(tmp_path):
-    """Loads the default model in a process whose hub has no files, and whose cache is empty."""
-
-    class Empty(SimpleHTTPRequestHandler):
-        def send_head(self):
-            self.send_error(404)
-
-    def load(settings=""):
-        code = (
-            "from mirror_perception.pipeline import Pipeline, Settings;"
-            f"Pipeline(Settings({settings}))"
-        )
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
-        command = [sys.executable, "-c", code]
-        return subprocess.run(command, env=os.environ | hub, capture_output=True, text=True)
-
-    with HTTPServer(("127.0.0.1", 0), Empty) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield load
-        server.shutdown()
+def test_the_first_start_needs_no_hub_and_writes_nothing(fresh_home, tmp_path):
+    assert load_without_hub(tmp_path).returncode == 0
+    assert not fresh_home.exists()
 
 
-def test_a_prepared_model_needs_no_hub(pipeline, without_hub):
-    assert without_hub().returncode == 0
+def test_truncated_weights_are_refused(copy):
+    (copy / WEIGHTS).write_bytes((copy / WEIGHTS).read_bytes()[:1000])
+    with pytest.raises(ModelError, match=r"weights\.safetensors is cut off"):
+        Segmenter(Settings(mirror_model=str(copy)))
 
 
-def test_without_a_hub_the_error_says_what_to_do_and_that_works(fresh_home, without_hub):
-    assert "`backbone_folder`" in without_hub().stderr
-    assert not list(fresh_home.glob("prepared/[!.]*"))
-    weights = hf_hub_download(
-        DINOV2_SMALL.name, "model.safetensors", revision=DINOV2_SMALL.revision
-    )
-    assert without_hub(f"backbone_folder={str(Path(weights).parent)!r}").returncode == 0
+def test_other_weights_under_the_same_graph_have_another_engine(copy):
+    (copy / WEIGHTS).write_bytes((copy / WEIGHTS).read_bytes()[:-1] + b"x")
+    edit_manifest(copy, weights_sha256=sha256(copy / WEIGHTS))
+    assert Model(copy).graph("fp16").sha256 != Model(SHIPPED).graph("fp16").sha256
 
 
-def test_the_wrong_backbone_is_refused(fresh_home, tmp_path):
-    (tmp_path / "model.safetensors").write_text("<html>Sign in</html>")
-    with pytest.raises(ModelError, match=r"cut off, damaged.*facebook/dinov2-small"):
-        prepare(SHIPPED, tmp_path)
-
-
-def test_a_home_that_cannot_be_written_is_named(fresh_home):
-    fresh_home.write_text("a file")
-    with pytest.raises(ModelError, match="MIRROR_PERCEPTION_HOME"):
-        prepare(SHIPPED)
-
-
-def test_truncated_heads_are_refused(fresh_home, heads):
-    (heads / "heads.onnx").write_bytes((heads / "heads.onnx").read_bytes()[:1000])
-    with pytest.raises(ModelError, match=r"heads\.onnx is cut off"):
-        prepare(heads)
+@pytest.mark.parametrize("link", [os.symlink, os.link], ids=["colcon's links", "uv's links"])
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_a_model_that_is_installed_as_links_runs(copy, tmp_path, link, precision):
+    linked = Path(shutil.copytree(copy, tmp_path / "linked", copy_function=link))
+    network = Network(Model(linked), "onnxruntime", precision)
+    assert np.max(network.infer(demo_frame(MIRROR), ["mirror"])["mirror"]) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -85,10 +58,10 @@ def test_truncated_heads_are_refused(fresh_home, heads):
         ({"outputs": ["mirror"]}, "gives mirror, not materials"),
     ],
 )
-def test_a_manifest_that_does_not_fit_is_refused(heads, change, cause):
-    edit_manifest(heads, **change)
+def test_a_manifest_that_does_not_fit_is_refused(copy, change, cause):
+    edit_manifest(copy, **change)
     with pytest.raises(ModelError, match=cause):
-        Segmenter(Settings(material_model=str(heads)))
+        Segmenter(Settings(material_model=str(copy)))
 
 
 def test_an_installed_model_is_found_by_name(fresh_home):

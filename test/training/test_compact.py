@@ -1,7 +1,6 @@
 """From rendering to a model folder that runs, through the commands."""
 
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +9,13 @@ import torch
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
+from mirror_perception.segmentation.inputs import network_inputs
 from mirror_perception.segmentation.store import SHIPPED
 from mirror_perception.settings import Settings
 from mirror_training.checkpoint import Checkpoint
-from mirror_training.training import compact_recipe
-from support.data import iou
+from mirror_training.training.compact_recipe import CompactRecipe
+from mirror_training.training.run_folder import RunFolder
+from support.data import DOORWAY, demo_frame, iou, small_clip
 from support.datasets import curve, dms_layout
 from support.models import training
 
@@ -32,7 +33,7 @@ def work(tmp_path_factory):
 
 
 def test_the_losses_fall(work):
-    for name in ("mirror", "overlap", "materials"):
+    for name in ("mirror", "judges", "materials"):
         first, *_, last = curve(work / "run", f"loss/{name}")
         assert last < 0.5 * first
 
@@ -52,13 +53,28 @@ def test_the_exported_model_finds_what_it_was_taught(work):
     assert str(work) not in (work / "model" / "manifest.json").read_text()
 
 
-@pytest.mark.slow
-def test_a_seed_gives_the_same_weights_with_or_without_cached_features(work, fresh_home, tmp_path):
-    for run in ("cold", "warm"):
-        options = ("--steps", 1, "--batch-size", 2, "--out", tmp_path / run)
-        assert training("train", "compact", work / "rooms", *options) == 0
-    cold, warm = (Checkpoint.load(tmp_path / run).weights for run in ("cold", "warm"))
-    torch.testing.assert_close(cold, warm, atol=0, rtol=0)
+def test_a_stopped_run_resumes_to_the_same_weights_across_a_round(work, tmp_path, monkeypatch):
+    """What is mined in one round decides what the next one draws."""
+    monkeypatch.setattr(CompactRecipe, "round_steps", 2)
+    command = ("train", "compact", work / "rooms", "--steps", 5, "--batch-size", 2, "--resume")
+    save = RunFolder.save
+
+    def save_a_copy(folder, recipe, sources, step, *rest):
+        save(folder, recipe, sources, step, *rest)
+        if step == 3:
+            shutil.copytree(folder.path, tmp_path / "stopped")
+
+    monkeypatch.setattr(RunFolder, "save", save_a_copy)
+    for run in ("whole", "stopped"):
+        assert training(*command, "--save-every", 3, "--out", tmp_path / run) == 0
+    whole, resumed = (Checkpoint.load(tmp_path / run).weights for run in ("whole", "stopped"))
+    torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
+
+
+def test_an_exported_model_can_be_started_from(work):
+    run, model = (Checkpoint.load(work / folder) for folder in ("run", "model"))
+    assert (model.arguments, model.trained_on) == (run.arguments, run.trained_on)
+    torch.testing.assert_close(model.weights, run.weights, rtol=1e-3, atol=1e-6, check_dtype=False)
 
 
 def test_an_earlier_run_is_never_overwritten(work, capsys):
@@ -86,32 +102,28 @@ def test_what_is_not_a_checkpoint_is_refused(work, tmp_path, capsys, kind):
     assert not (tmp_path / "model").exists()
 
 
-def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(work, tmp_path):
+def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(tmp_path):
     options = ("--start", "compact", "--steps", 3, "--batch-size", 2, "--out", tmp_path / "run")
-    assert training("train", "compact", work / "rooms", *options) == 0
+    assert training("train", "compact", small_clip(tmp_path / "clip"), *options) == 0
     before, after = Checkpoint.load(SHIPPED), Checkpoint.load(tmp_path / "run")
     assert after.arguments == before.arguments
     assert before.terms in after.terms
-    for name in ("material.1.weight", "mirror.coarse.weight"):
+    for name, is_tuned in {
+        "backbone.blocks.5.mix.weight": False,
+        "backbone.blocks.6.mix.weight": True,
+        "mirror.judges.0.coarse.weight": True,
+        "mirror.judges.0.merge.norm.running_mean": False,
+    }.items():
         change = (after.weights[name] - before.weights[name]).abs().max()
-        assert change == 0 if name.startswith("material") else 0 < change < 0.01
+        assert 0 < change < 0.01 if is_tuned else change == 0
+    frame = demo_frame(DOORWAY)
+    networks = before.build(), after.build()
+    inputs = network_inputs(networks[0].inputs, frame.color, frame.depth.metres)
+    first, second = (network.predict(inputs)["materials"] for network in networks)
+    assert np.mean(first == second) > 0.9
 
 
-def test_fine_tuning_names_what_it_cannot_start_from(work, tmp_path, capsys):
-    options = ("--start", work / "model", "--out", tmp_path / "run")
+def test_fine_tuning_names_what_it_cannot_start_from(work, wall_model, tmp_path, capsys):
+    options = ("--start", wall_model, "--out", tmp_path / "run")
     assert training("train", "compact", work / "rooms", *options) == 1
     assert "has no checkpoint.pt" in capsys.readouterr().err
-
-
-def test_a_run_resumes_with_the_network_that_it_began_with(work, tmp_path, monkeypatch):
-    command = ("train", "compact", work / "rooms", "--steps", 2, "--batch-size", 2, "--resume")
-    with monkeypatch.context() as release_0_1:
-        release_0_1.setattr(compact_recipe, "_JUDGES", 1)
-        assert training(*command, "--out", tmp_path / "run") == 0
-    stopped = Checkpoint.load(tmp_path / "run")
-    replace(stopped, arguments={"classes": []}, training=stopped.training | {"step": 1}).save(
-        tmp_path / "run" / "checkpoint.pt"
-    )
-    assert training(*command, "--out", tmp_path / "run") == 0
-    resumed = Checkpoint.load(tmp_path / "run")
-    assert (resumed.arguments, resumed.training["step"]) == ({"classes": []}, 2)

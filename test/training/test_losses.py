@@ -9,15 +9,25 @@ from mirror_training.training.dms46_recipe import class_weights
 from mirror_training.training.losses import (
     led_in_hinge,
     lovasz_hinge,
+    mask_errors,
+    material_loss,
     pooled_dice,
-    set_cross_entropy,
     symmetric_cross_entropy,
 )
 
 
-def test_set_cross_entropy_adds_up_the_allowed_classes():
+def test_the_material_loss_adds_up_the_allowed_classes_and_skips_the_unlabelled():
     logits, allowed = torch.tensor([[0.1, 0.2, 0.7]]).log(), torch.tensor([[True, True, False]])
-    assert set_cross_entropy(logits, allowed).item() == pytest.approx(-math.log(0.3))
+    assert material_loss(logits, allowed).item() == pytest.approx(-math.log(0.3))
+    assert material_loss(logits, torch.zeros_like(allowed)).item() == 0
+
+
+def test_a_missed_small_mirror_costs_nearly_as_much_dice_as_a_large_one():
+    target = torch.zeros(3, 1, 10, 10)
+    target[1, 0, 0, :2], target[2, 0, :5] = 1, 1
+    entropy = 4 * 20 * target.mean((1, 2, 3))
+    dice = mask_errors(torch.full_like(target, -20), target) - entropy
+    assert dice.tolist() == pytest.approx([0, 0.952, 0.998], abs=1e-3)
 
 
 def test_dice_of_an_even_guess():

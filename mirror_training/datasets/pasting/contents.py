@@ -1,4 +1,4 @@
-"""What pasted glass shows: a room, or something flat."""
+"""What a pasted place shows: a reflection, another room, or something flat."""
 
 import cv2
 import numpy as np
@@ -13,27 +13,48 @@ from mirror_training.scenes import finishes
 from mirror_training.scenes.sensor import blotches
 
 FLAT_THINGS = (PICTURE, PICTURE, TELEVISION, WHITEBOARD, WINDOW)
+_SMALLEST_DONOR = 4000
+"""Pixels of a real mirror whose content is pasted."""
 
 
-def reflection(rng: Generator, host: Example, other: Example, place: Place) -> tuple[Array, Array]:
+def reflection(
+    rng: Generator, host: Example, other: Example, place: Place, photo: Example | None
+) -> tuple[Array, Array]:
     """(H, W, 3) colour, and (H, W) metres behind the glass. `other` stands for the unseen room."""
-    size, glass = size_of(host.color), place.glass
-    warp = _fitting(rng, glass, (0, 0, *size_of(other.color)), least_share=0.15)
-    color = _warped(other.color, warp, size).astype(np.float32)
-    own, theirs = (picture[::8, ::8].mean(axis=(0, 1)) + 5 for picture in (host.color, other.color))
-    color *= (own / theirs) ** rng.uniform(0.4, 1)
-    behind: Array = np.full(glass.shape, 2.0, np.float32)
-    if other.depth is not None:
-        metres = cv2.resize(other.depth, size_of(other.color), interpolation=cv2.INTER_NEAREST)
-        behind = _warped(metres, warp, size, cv2.INTER_NEAREST) * rng.uniform(0.25, 1.1)
-
-    if place.plane is not None and host.depth is not None and host.camera is not None:
-        twins, depth = _mirrored(host.color, host.depth, host.camera, place.plane)
-        depth -= depth_of(place.plane, host.camera)
-        nearer = depth < np.maximum(behind, 1.5)
-        color[nearer], behind[nearer] = twins[nearer], depth[nearer]
-    tint = rng.uniform(0.68, 1.05) * rng.uniform(0.95, 1.03, 3)
+    color, behind = _room(rng, host, other, place)
+    if photo is not None and photo.mask is not None:
+        glass = cv2.resize(photo.mask.astype(np.uint8), size_of(photo.color))
+        boxes = cv2.connectedComponentsWithStats(glass)[2][1:]
+        if len(boxes) and boxes[:, 4].max() > _SMALLEST_DONOR:
+            warp = _fitting(rng, place.glass, tuple(boxes[boxes[:, 4].argmax(), :4]), 0.8)
+            color = _lit_like(rng, host, photo, warp)
+    assert host.depth is not None
+    assert host.camera is not None
+    twins, depth = _mirrored(host.color, host.depth, host.camera, place.plane)
+    depth -= depth_of(place.plane, host.camera)
+    nearer = depth < np.maximum(behind, 1.5)
+    color[nearer], behind[nearer] = twins[nearer], depth[nearer]
+    tint = rng.uniform(0.75, 1.05) * rng.uniform(0.95, 1.03, 3)
     return color * tint + rng.uniform(0, 14) * (rng.random() < 0.4), behind
+
+
+def opening(rng: Generator, host: Example, other: Example, place: Place) -> tuple[Array, Array]:
+    """As `reflection`, but nothing has a twin, and the wall's thickness shows as a jamb."""
+    color, behind = _room(rng, host, other, place)
+    camera, glass, thickness = host.camera, place.glass, rng.uniform(0.1, 0.3)
+    assert camera is not None
+    pixel = np.argwhere(glass).mean(axis=0, keepdims=True).astype(int).T
+    front = camera.rays(*pixel) * depth_of(place.plane, camera)[tuple(pixel)]
+    back = front + thickness * place.plane / np.linalg.norm(place.plane)
+    down, right = (np.array(camera.project(back)) - pixel)[:, 0]
+    shift = np.array([[1, 0, -right], [0, 1, -down]])
+    through = _warped((place.outside < 0).view("u1"), shift, camera.size)
+    jamb = cv2.erode(through, np.ones((3, 3))) == 0
+    around = (cv2.dilate(glass.view("u1"), np.ones((15, 15))) > 0) & ~glass
+    light = rng.uniform(0.55, 1.2) * (1 + 0.06 * blotches(rng, glass.shape, 60)[..., None])
+    wall = np.median(host.color[around if around.any() else glass], axis=0) * light
+    color = np.where(jamb[..., None], wall, color * rng.uniform(0.6, 1.2))
+    return color, np.where(jamb, thickness / 2, behind + thickness)
 
 
 def flat_thing(rng: Generator, other: Example, place: Place) -> Array:
@@ -51,6 +72,20 @@ def flat_thing(rng: Generator, other: Example, place: Place) -> Array:
         return light * rng.uniform(10, 35) * rng.uniform(0.9, 1.1, 3)
     art = (230 * finishes.artwork(rng).albedo.clip(0, 1) ** 0.5).astype(np.float32)
     return light * _warped(art, _fitting(rng, place.glass, (0, 0, *size_of(art)), 0.7), size)
+
+
+def _room(rng: Generator, host: Example, other: Example, place: Place) -> tuple[Array, Array]:
+    """A part of `other` that fills the place: its colour, and its metres behind the wall."""
+    assert other.depth is not None
+    warp = _fitting(rng, place.glass, (0, 0, *size_of(other.color)), least_share=0.15)
+    metres = _warped(other.depth, warp, size_of(host.color), cv2.INTER_NEAREST)
+    return _lit_like(rng, host, other, warp), metres * rng.uniform(0.25, 1.1)
+
+
+def _lit_like(rng: Generator, host: Example, other: Example, warp: Array) -> Array:
+    color = _warped(other.color, warp, size_of(host.color)).astype(np.float32)
+    own, theirs = (picture[::8, ::8].mean(axis=(0, 1)) + 5 for picture in (host.color, other.color))
+    return np.asarray(color * (own / theirs) ** rng.uniform(0.4, 1), np.float32)
 
 
 def _fitting(rng: Generator, glass: Array, box: tuple[int, ...], least_share: float) -> Array:

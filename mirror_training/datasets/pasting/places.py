@@ -10,7 +10,7 @@ from mirror_perception.arrays import Array
 from mirror_perception.geometry.camera import Camera, ray_images
 from mirror_perception.geometry.readings import unit
 from mirror_perception.geometry.survey import Survey
-from mirror_training.datasets.weak_labels import DOOR, PICTURE, TELEVISION, WALL, WHITEBOARD
+from mirror_training.datasets.weak_labels import DOOR, PICTURE, WALL, WHITEBOARD
 
 _TRIES = 12
 
@@ -23,8 +23,8 @@ class Place:
     """How far each pixel is outside the glass, in metres or their like; negative on it."""
     visible: Array
     """bool: nothing stands in front."""
-    plane: Array | None = None
-    """(3,) coefficients of inverse depth, if the frame has depth."""
+    plane: Array
+    """(3,) coefficients of inverse depth."""
     has_frame: bool = False
     """A real frame is there already."""
 
@@ -33,8 +33,8 @@ class Place:
         return np.asarray(self.visible & (self.outside < 0))
 
 
-def on_wall(rng: Generator, survey: Survey, objects: Array | None) -> Place | None:
-    """Hangs it on an upright surface, behind whatever stands in front of that."""
+def on_wall(rng: Generator, survey: Survey, objects: Array | None, *, plain: bool) -> Place | None:
+    """Hangs it on an upright surface, behind whatever stands in front. `plain` is a rectangle."""
     upright = np.abs(survey.normals @ survey.axes[0]) < 0.2
     if objects is not None:
         upright &= np.isin(objects[survey.grid_pixels], (WALL, DOOR, PICTURE, WHITEBOARD))
@@ -54,7 +54,7 @@ def on_wall(rng: Generator, survey: Survey, objects: Array | None) -> Place | No
             for a, b, c in (right.tolist(), np.cross(unit(plane), right).tolist())
         )
         size = np.exp(rng.uniform(np.log((0.18, 0.25)), np.log((1.3, 1.0))))
-        outside, behind = _shape(rng, across, down, size), survey.metres - depth
+        outside, behind = _shape(rng, across, down, size, plain), survey.metres - depth
         slack = 0.04 + 0.02 * depth
         place = Place(outside, ~(behind < -slack), plane)
         hangs_free = np.mean((behind > 2 * slack)[outside < 0.05]) if (outside < 0).any() else 1
@@ -63,9 +63,11 @@ def on_wall(rng: Generator, survey: Survey, objects: Array | None) -> Place | No
     return None
 
 
-def in_real_frame(rng: Generator, survey: Survey, objects: Array) -> Place | None:
+def in_real_frame(
+    rng: Generator, survey: Survey, objects: Array, classes: tuple[int, ...]
+) -> Place | None:
     """Takes the inside of a picture, screen or door, whose border becomes the frame."""
-    kinds = [k for k in (PICTURE, TELEVISION, WHITEBOARD, DOOR) if np.mean(objects == k) > 0.01]
+    kinds = [kind for kind in classes if np.mean(objects == kind) > 0.01]
     if not kinds:
         return None
     _, labels, stats, _ = cv2.connectedComponentsWithStats(
@@ -82,29 +84,17 @@ def in_real_frame(rng: Generator, survey: Survey, objects: Array) -> Place | Non
     return Place((border - within) / survey.camera.fx * 2, thing, plane, has_frame=True)
 
 
-def close_up(rng: Generator, shape: tuple[int, ...]) -> Place:
-    """A large mirror anywhere in a picture, seen at any angle."""
-    y, x = (np.indices(shape, np.float32) - np.reshape(shape, (2, 1, 1)) / 2) / max(shape)
-    roll, (yaw, pitch) = rng.normal(0, 0.07), rng.normal(0, (0.45, 0.25)).clip(-1, 1)
-    extent = np.array(shape[::-1]) / max(shape)
-    x, y = x - rng.normal(0, 0.13) * extent[0], y - rng.normal(-0.04, 0.11) * extent[1]
-    distance = np.maximum(1 + yaw * x + pitch * y, 0.2)
-    across, down = (x + roll * y) / distance, (y - roll * x) / distance
-    size = extent * rng.uniform(0.15, 0.5) * np.exp(rng.normal(0, 0.2, 2))
-    return Place(_shape(rng, across, down, size), np.ones(shape, bool))
-
-
 def depth_of(plane: Array, camera: Camera) -> Array:
     """(H, W) metres, at most 20."""
     (x, y), (a, b, c) = ray_images(camera), plane.tolist()
     return np.asarray(1 / np.maximum(a * x + b * y + c, 0.05))
 
 
-def _shape(rng: Generator, across: Array, down: Array, size: Array) -> Array:
+def _shape(rng: Generator, across: Array, down: Array, size: Array, plain: bool) -> Array:
     """The distance outside a shape with the given half width and half height."""
     (wide, high), kind, smaller = size.tolist(), rng.random(), float(size.min())
     x, y = np.abs(across) - wide, np.abs(down) - high
-    if kind < 0.6:
+    if plain or kind < 0.6:
         return np.maximum(x, y)
     if kind < 0.78:
         high = wide if rng.random() < 0.5 else high

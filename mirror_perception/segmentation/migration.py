@@ -1,22 +1,129 @@
-"""Writes DINOv2 (Oquab and others, 2023) as an ONNX graph from its weights, without torch."""
+"""Opens model folders of format 1, which releases up to 0.3.0 wrote.
 
+They have margins around the threshold in place of a calibration. Those of `compact` may hold only
+its heads, which are joined once to DINOv2 (Oquab and others, 2023), written here without torch.
+"""
+
+import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import cv2
+import msgspec
 import numpy as np
 import onnx
+from filelock import FileLock
 from onnx import TensorProto, helper, numpy_helper
 
 from mirror_perception.arrays import Array
+from mirror_perception.errors import ModelError
+from mirror_perception.files import new_folder
 from mirror_perception.geometry.camera import Size
+from mirror_perception.segmentation.backbone import Backbone, load_weights
+from mirror_perception.segmentation.calibration import logit
+from mirror_perception.segmentation.graphs import (
+    IR_VERSION,
+    OPSET,
+    keep_outputs,
+    quantize_linears,
+    to_half,
+)
 from mirror_perception.segmentation.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
+from mirror_perception.segmentation.manifest import (
+    FILE_NAME,
+    FORMAT,
+    PRECISIONS,
+    Calibration,
+    Manifest,
+    describe_graph,
+    read_manifest,
+    sha256,
+    verified,
+    write_manifest,
+)
+from mirror_perception.segmentation.store import home
 
-OPSET = 18
-IR_VERSION = 8
-PATCH = 14
+_Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+_PATCH = 14
 _HEAD_WIDTH = 64
 _MEAN, _DEVIATION = IMAGENET_MEAN[:, None, None], IMAGENET_DEVIATION[:, None, None]
+
+_log = logging.getLogger(__name__)
+
+
+class _ReadBackbone(Backbone, frozen=True):
+    layers: tuple[int, ...]
+    """Those that the heads read, counted from 1."""
+
+
+class _Retired(msgspec.Struct):
+    """The keys that later formats lack."""
+
+    margins: tuple[_Share, _Share] = (0.0, 0.0)
+    backbone: _ReadBackbone | None = None
+
+
+def upgraded_manifest(text: str) -> Manifest:
+    """The margins become a calibration that gives the same regions at a threshold of 0.5."""
+    above, below = msgspec.json.decode(text, type=_Retired).margins
+    seed, finding = float(logit((1 + above) / 2)), "by the margins of its format 1 manifest"
+    calibration = Calibration((1 - below) / 2, 0.0, -seed, 1.0, 0.0, finding)
+    return msgspec.structs.replace(
+        msgspec.json.decode(text, type=Manifest),
+        format=FORMAT,
+        calibration=calibration if above or below else None,
+    )
+
+
+def whole_model(folder: Path, backbone_folder: Path | None = None) -> Path:
+    """A folder that can run as it is: `folder`, or its heads joined to their backbone."""
+    manifest, path = read_manifest(folder), folder / FILE_NAME
+    backbone = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Retired).backbone
+    target = home() / "prepared" / f"{manifest.name}-{sha256(path)[:12]}"
+    if backbone is None or target.exists():
+        return folder if backbone is None else target
+    _log.info("Preparing %s in %s. This happens once.", manifest.name, target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Two cameras' nodes start at the same moment.
+        with FileLock(target.parent / f".{target.name}.lock"):
+            if not target.exists():
+                _write(_joined(folder, manifest, backbone, backbone_folder), manifest, target)
+    except OSError as error:
+        raise ModelError(
+            f"{manifest.name} cannot be prepared in {target.parent} ({error.strerror}); "
+            "set MIRROR_PERCEPTION_HOME to a writable folder with 250 MB free"
+        ) from error
+    return target
+
+
+def _joined(
+    folder: Path, manifest: Manifest, backbone: _ReadBackbone, backbone_folder: Path | None
+) -> onnx.ModelProto:
+    """Heads read the backbone's `features`, and its `image` too."""
+    file, image = manifest.graphs["fp32"], manifest.inputs["image"]
+    heads = onnx.load(verified(folder / file.file, file.sha256, "install the model again")).graph
+    weights = load_weights(backbone, backbone_folder)
+    model = build_backbone(weights, (image.width, image.height), backbone.layers)
+    graph = model.graph
+    graph.node.extend(heads.node)
+    graph.initializer.extend(heads.initializer)
+    graph.input.extend(value for value in heads.input if value.name not in ("features", "image"))
+    graph.ClearField("output")
+    graph.output.extend(heads.output)
+    return keep_outputs(model, manifest.outputs)
+
+
+def _write(model: onnx.ModelProto, manifest: Manifest, target: Path) -> None:
+    # The first block loses most in 8 bits.
+    linears = [f"backbone/encoder.layer.{number}." for number in range(1, 12)]
+    with new_folder(target) as out:
+        onnx.save(model, out / "fp32.onnx")
+        onnx.save(to_half(model), out / "fp16.onnx")
+        onnx.save(quantize_linears(model, linears), out / "int8.onnx")
+        graphs = {name: describe_graph(out / f"{name}.onnx") for name in PRECISIONS}
+        write_manifest(out, msgspec.structs.replace(manifest, graphs=graphs))
 
 
 def build_backbone(
@@ -26,7 +133,7 @@ def build_backbone(
 
     The features are the normalised patch tokens of each of `layers`, one after the other.
     """
-    columns, rows = size[0] // PATCH, size[1] // PATCH
+    columns, rows = size[0] // _PATCH, size[1] // _PATCH
     graph = _Builder(weights)
     tokens, taps = graph.embed("image", columns, rows), []
     for layer in range(max(layers)):
@@ -68,7 +175,7 @@ class _Builder:
         pixels = self.op("Cast", image, to=TensorProto.FLOAT)
         pixels = self.op("Sub", self.op("Transpose", pixels, perm=[0, 3, 1, 2]), _MEAN)
         patches = self.op(
-            "Conv", self.op("Div", pixels, _DEVIATION), kernel, bias, strides=[PATCH, PATCH]
+            "Conv", self.op("Div", pixels, _DEVIATION), kernel, bias, strides=[_PATCH, _PATCH]
         )
         patches = self.op("Reshape", patches, [1, self.width, -1])
         patches = self.op("Transpose", patches, perm=[0, 2, 1])

@@ -1,0 +1,73 @@
+"""What each labelled picture offers, and which are kept from training."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mirror_perception.arrays import Array
+from mirror_perception.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_training.datasets.labelled import Example, Source, survey
+
+_ONE_IN, _LONGEST_RUN = 8, 6
+_FEWEST_PHOTOS = 30
+"""A material seen in fewer real pictures than this is not learnt, and never emitted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    source: Source
+    name: str
+    has_depth: bool
+    has_mirror: bool | None
+    """None if it has no mask."""
+    codes: frozenset[int]
+    """Of its material labels."""
+    fingerprint: int
+
+    def read(self) -> Example:
+        return self.source.read(self.name)
+
+
+def inventory(sources: Sequence[Source]) -> list[Entry]:
+    return [
+        Entry(
+            source,
+            name,
+            example.depth is not None,
+            None if example.mask is None else bool(example.mask.any()),
+            frozenset(() if example.materials is None else _codes(example.materials)),
+            fingerprint(example.color),
+        )
+        for source, name, example in survey(sources)
+    ]
+
+
+def fingerprint(color: Array) -> int:
+    """Tells whether a model was trained on a picture, whatever its file is called now."""
+    return zlib.crc32(color.tobytes())
+
+
+def without_calibration_frames(source: Source) -> Source:
+    """Leaves out an eighth of a real folder with masks, for `export` to calibrate on.
+
+    They are taken in runs, because neighbouring frames show the same place.
+    """
+    if source.rendered or not source.has_masks:
+        return source
+    run = int(np.clip(len(source.names) // (2 * _ONE_IN), 1, _LONGEST_RUN))
+    kept = [name for n, name in enumerate(source.names) if n // run % _ONE_IN != _ONE_IN - 1]
+    return replace(source, names=kept)
+
+
+def learnable_classes(entries: Iterable[Entry], known: Iterable[str] = ()) -> list[str]:
+    """Those that are `known`, and those with enough pictures. The mask stands for "mirror"."""
+    photos = Counter(code for e in entries if not e.source.rendered for code in e.codes)
+    wanted = {*known, *(m.name for m in MATERIALS if photos[m.index] >= _FEWEST_PHOTOS)}
+    return [m.name for m in MATERIALS if m.name in wanted and m.index != MIRROR]
+
+
+def _codes(labels: Array) -> list[int]:
+    return list(np.flatnonzero(np.bincount(labels.ravel())[:UNKNOWN]).tolist())

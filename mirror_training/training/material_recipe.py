@@ -1,0 +1,54 @@
+"""Trains the material head of `compact` alone. What the model makes of mirrors stays as it is."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
+
+from mirror_perception.arrays import Array
+from mirror_perception.errors import InputError
+from mirror_training.datasets.inventory import inventory
+from mirror_training.datasets.labelled import Source
+from mirror_training.datasets.material_tokens import MaterialTokens
+from mirror_training.datasets.weak_labels import allowed_classes
+from mirror_training.networks.compact import Compact
+from mirror_training.training.losses import material_loss
+from mirror_training.training.plan import Plan
+from mirror_training.training.recipe import Recipe, warm_cosine
+from mirror_training.training.starting import first_network, starting_point
+
+
+class MaterialRecipe(Recipe):
+    network: Compact
+
+    def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
+        super().__init__(plan, sources, backbone_folder)
+        assert plan.start is not None
+        self.start = starting_point(plan.start, backbone_folder)
+        entries = [entry for entry in inventory(sources) if entry.codes]
+        self.network, self.arguments = first_network(plan, self.start, entries, backbone_folder)
+        allowed = allowed_classes(self.network.classes)
+        if self.network.material is None or not any(allowed[list(e.codes)].any() for e in entries):
+            raise InputError("--materials-only needs 30 pictures of a material, or a --teacher")
+        self.network.requires_grad_(False)
+        self.network.material.requires_grad_(True)
+        self.allowed, self.items = nn.Buffer(torch.tensor(allowed)), len(entries)
+        self._tokens = MaterialTokens(self.network, entries, allowed)
+
+    def draw(self, item: int, rng: Generator) -> dict[str, Array]:
+        return self._tokens.draw(rng)
+
+    def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        assert self.network.material is not None
+        logits = self.network.material(batch["tokens"].float(), batch["scene"]).float()
+        return {"materials": material_loss(logits, self.allowed[batch["code"]][:, :, None])}
+
+    def optimizer(self, rate: float) -> Optimizer:
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        return AdamW(weights, rate, weight_decay=0.05, fused=True)
+
+    def schedule(self, progress: float) -> float:
+        return warm_cosine(progress)

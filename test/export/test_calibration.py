@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from mirror_perception.segmentation.calibration import without_doubtful
+from mirror_perception.segmentation.model import Model
+from mirror_perception.segmentation.network import Network
+from mirror_training.datasets.inventory import fingerprint
+from mirror_training.datasets.labelled import open_source
+from mirror_training.export.calibration import Trial, calibrate, fit
+from support.data import DOORWAY, MIRROR, demo_frame, small_clip
+
+
+def trial(peak, is_mirror, has_depth=False):
+    probability = np.zeros((10, 10), np.float32)
+    probability[2:7, 2:7] = peak
+    return Trial(probability, (probability > 0) & is_mirror, has_depth)
+
+
+def chance(calibration, peak, has_depth=False):
+    """The highest threshold at which the detection is kept."""
+    found = trial(peak, True).probability
+    thresholds = np.arange(0.01, 1, 0.01)
+    return max(t for t in thresholds if without_doubtful(found, calibration, t, has_depth).any())
+
+
+def test_the_threshold_becomes_the_share_of_such_detections_that_are_mirrors():
+    right = {(0.7, False): 20, (0.99, False): 95, (0.7, True): 5, (0.99, True): 80}
+    trials = [trial(p, n < count, depth) for (p, depth), count in right.items() for n in range(100)]
+    calibration = fit(trials)
+    for (peak, has_depth), count in right.items():
+        assert chance(calibration, peak, has_depth) == pytest.approx(count / 100, abs=0.04)
+
+
+def test_one_frame_moves_the_model_little():
+    assert 0.7 <= chance(fit([trial(0.7, True)]), 0.7) < 0.92
+
+
+def test_frames_that_were_trained_on_do_not_count(wall_model, tmp_path, caplog):
+    network, source = Network(Model(wall_model), "onnxruntime"), open_source(small_clip(tmp_path))
+    doorway, mirror = (fingerprint(demo_frame(name).color) for name in (DOORWAY, MIRROR))
+    assert calibrate(network, [source], [doorway]).finding.startswith("on 1 frames")
+    assert calibrate(network, [source], [mirror]) is None
+    assert "not calibrated" in caplog.text
