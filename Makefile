@@ -35,29 +35,31 @@ bench:
 # labelled frame folder, it fine-tunes them into out/tuned instead. docs/training.md has more.
 DATA ?= ../shared/data
 FRAMES ?=
+# What made the weights that ship. It suits a CPU with AVX-512 VNNI; elsewhere take auto.
+PRECISION ?= int8
 export FRAMES
 TERMS := For non-commercial research use only: trained on research data sets. \
 	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
 TRAIN := $(BIN)/mirror-training train compact --resume
-RENDER := $(BIN)/mirror-training render --seed 1 --samples 1 --width 336 --height 252
-REAL := out/data/mirrors/homes out/data/mirrors/public $(DATA)/rooms/train
+RENDER := $(BIN)/mirror-training render --seed 1 --samples 1 --width 280 --height 210
+REAL := $(addprefix out/data/real/,homes public rooms)
 
 out/data/robot:
-	$(RENDER) --scene robot --count 500 --field-of-view 72 --out $@
+	$(RENDER) --scene robot --count 360 --field-of-view 72 --out $@
 
 out/data/cases:
-	$(RENDER) --scene cases --count 170 --out $@
+	$(RENDER) --scene cases --count 102 --out $@
 
-out/data/mirrors out/data/materials:
+out/data/real:
 	$(BIN)/python scripts/training_folders.py $(@F) $(DATA) $@
 
-out/mirror-run/finished: | out/data/mirrors out/data/robot out/data/cases
-	$(TRAIN) $(REAL) out/data/robot out/data/cases $(DATA)/materials --save-every 100 --out $(@D)
+out/mirror-run/finished: | out/data/real out/data/robot out/data/cases
+	$(TRAIN) $(REAL) out/data/robot out/data/cases $(DATA)/materials \
+		--mixed-precision $(PRECISION) --save-every 100 --out $(@D)
 	touch $@
 
-out/material-run/finished: out/mirror-run/finished | out/data/materials
-	$(TRAIN) $(DATA)/materials out/data/materials/photos out/data/materials/rooms \
-		--start out/mirror-run --materials-only --out $(@D)
+out/material-run/finished: out/mirror-run/finished
+	$(TRAIN) $(REAL) $(DATA)/materials --start out/mirror-run --materials-only --out $(@D)
 	touch $@
 
 weights:

@@ -1,6 +1,6 @@
 """Lays out the real data that `make weights` trains on, with this project's model-made labels.
 
-Usage: training_folders.py mirrors|materials|points DATA OUT. Pictures are linked, not copied.
+Usage: training_folders.py real|points DATA OUT. Pictures are linked, not copied.
 """
 
 import csv
@@ -22,44 +22,37 @@ from mirror_perception.segmentation.inputs import fit_labels
 from mirror_training.datasets.weak_labels import WHITEBOARD
 
 LABELS = Path(__file__).parents[1] / "labels"
+_NO_LABELS = np.full((1, 1), UNKNOWN, np.uint8)
 
 
-def mirrors(data: Path, out: Path) -> None:
-    """`homes` and `public`. The few gyms and salons stand apart, and so are drawn more often."""
+def real(data: Path, out: Path) -> None:
+    """`homes`, `public` and `rooms`. The few gyms and salons stand apart, to be drawn more."""
+    stored = np.load(LABELS / "indoor_materials.npz")
+    grids = dict(zip(stored["names"].tolist(), stored["labels"], strict=True))
+
+    def materials(picture: Path) -> Array:
+        name = f"{picture.parents[1].relative_to(data).as_posix()}/{picture.stem}"
+        return fit_labels(grids.get(name, _NO_LABELS), size_of(read_color(picture)))
 
     def place(photo: Path) -> Path:
         folder = out / ("public" if photo.name.startswith("public") else "homes")
         link(photo, folder / "image")
+        write_image(folder / "labels" / f"{photo.stem}.png", materials(photo))
         return folder / "mask"
 
     for photo in (data / "photos/train/image").iterdir():
         link(data / "photos/train/mask" / f"{photo.stem}.png", place(photo))
-    outlines = json.loads((LABELS / "mirror_outlines.json").read_text())
-    for name, polygons in outlines.items():
+    for name, polygons in json.loads((LABELS / "mirror_outlines.json").read_text()).items():
         photo = data / "photos/unlabelled/image" / f"{name}.webp"
         write_image(place(photo) / f"{name}.png", filled(polygons, read_color(photo).shape[:2]))
 
-
-def materials(data: Path, out: Path) -> None:
-    """`photos` and `rooms`: indoor pictures with labels/."""
-    stored = np.load(LABELS / "indoor_materials.npz")
-    grids = dict(zip(stored["names"].tolist(), stored["labels"], strict=True))
     rooms = data / "rooms/train"
-    link(rooms / "camera.yaml", out / "rooms")
-    for path in sorted((rooms / "objects").iterdir()):
-        objects, grid = read_labels(path), grids.pop(f"rooms/train/{path.stem}", None)
-        if grid is None and np.mean(objects == WHITEBOARD) < 0.01:
-            continue
-        labels = UNKNOWN if grid is None else fit_labels(grid, size_of(objects))
-        labels = np.where(objects == WHITEBOARD, np.uint8(INDEX_OF["whiteboard"]), labels)
-        write_image(out / "rooms/labels" / path.name, labels)
-        for layer in ("image", "depth", "objects"):
-            link(next((rooms / layer).glob(f"{path.stem}.*")), out / "rooms" / layer)
-    for name, grid in grids.items():
-        photo = data / Path(name).parent / "image" / f"{Path(name).name}.webp"
-        link(photo, out / "photos/image")
-        labels = fit_labels(grid, size_of(read_color(photo)))
-        write_image(out / "photos/labels" / f"{photo.stem}.png", labels)
+    for part in rooms.iterdir():
+        link(part, out / "rooms")
+    for picture in (rooms / "image").iterdir():
+        labels, name = materials(picture), f"{picture.stem}.png"
+        labels[read_labels(rooms / "objects" / name) == WHITEBOARD] = INDEX_OF["whiteboard"]
+        write_image(out / "rooms/labels" / name, labels)
 
 
 def points(data: Path, out: Path) -> None:
@@ -91,5 +84,4 @@ def link(path: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     with new_folder(Path(sys.argv[3])) as staging:
-        layouts = {"mirrors": mirrors, "materials": materials, "points": points}
-        layouts[sys.argv[1]](Path(sys.argv[2]), staging)
+        {"real": real, "points": points}[sys.argv[1]](Path(sys.argv[2]), staging)

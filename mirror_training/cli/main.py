@@ -94,7 +94,9 @@ def _train_options(parser: ArgumentParser) -> None:
     recipe.add_argument("--rate", type=within(1e-8, 10.0))
     recipe.add_argument("--seed", type=within(0, 2**32 - 1))
     recipe.add_argument(
-        "--mixed-precision", choices=["auto", "no", "bf16", "fp16"], help="auto is on with a GPU"
+        "--mixed-precision",
+        choices=["auto", "no", "bf16", "fp16", "int8"],
+        help="auto is on with a GPU; int8 is for compact on a CPU with AVX-512 VNNI",
     )
     recipe.add_argument("--pretrained", action=BooleanOptionalAction, help="start from ImageNet")
 

@@ -20,7 +20,7 @@ _SHARES = {
     ("frame", False): 0.19,
     ("rendered", True): 0.06,
     ("rendered", False): 0.03,
-    ("photo", None): 0.06,
+    ("photo", None): 0.04,
     ("frame", None): 0.06,
     ("rendered", None): 0.01,
 }

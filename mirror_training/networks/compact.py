@@ -1,6 +1,7 @@
 """`compact`: DINOv2-small, tuned and given depth, with a mirror head and a material head."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch.nn import functional
 from mirror_perception.materials import UNKNOWN
 from mirror_perception.segmentation.manifest import Input
 from mirror_training.networks.base import MaterialIndex, Network, Normalise
-from mirror_training.networks.dinov2 import BLOCKS, PATCH, WIDTH, Dinov2
+from mirror_training.networks.dinov2 import BLOCKS, PATCH, WIDTH, Block, Dinov2, RunBlock
 from mirror_training.networks.mirror_head import DepthEmbedding, MirrorHead, depth_cues, resized
 
 GRID = (28, 21)
@@ -58,12 +59,14 @@ class Compact(Network):
         self.mirror = MirrorHead(FEATURES, judges)
         self.material = MaterialHead(len(classes)) if classes else None
 
-    def encode(self, image: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(
+        self, image: Tensor, cues: Tensor, run: RunBlock = Block.forward
+    ) -> tuple[Tensor, Tensor]:
         """(N, h, w, features), and mirror logits from depth alone."""
         from_depth, guess = self.depth(cues)
         tokens, read = self.backbone.embed(self.normalise(image)), []
         for number, block in enumerate(self.backbone.blocks, start=1):
-            tokens = block(tokens)
+            tokens = run(cast(Block, block), tokens)
             if number in _READ_AFTER:
                 read.append(self.backbone.norm(tokens[:, 1:]))
             if number == FROZEN_BLOCKS:
@@ -71,10 +74,12 @@ class Compact(Network):
                 tokens = torch.cat([tokens[:, :1], patches], dim=1)
         return torch.cat(read, dim=2).unflatten(1, from_depth.shape[2:]), guess
 
-    def forward(self, image: Tensor, depth: Tensor) -> dict[str, Tensor]:
+    def forward(
+        self, image: Tensor, depth: Tensor, run: RunBlock = Block.forward
+    ) -> dict[str, Tensor]:
         """Logits, from (N, 14 h, 14 w, 3) uint8 RGB and (N, 8 h, 8 w) metres."""
         cues = depth_cues(depth)
-        features, guess = self.encode(image, cues)
+        features, guess = self.encode(image, cues, run)
         mirror, verdicts, objects = self.mirror(features.permute(0, 3, 1, 2), image, cues)
         logits = {"mirror": mirror, "verdicts": verdicts, "objects": objects, "guess": guess}
         if self.material is not None:

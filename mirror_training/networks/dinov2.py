@@ -1,6 +1,6 @@
 """DINOv2-small (Oquab and others, 2023), a vision transformer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -30,14 +30,18 @@ class Block(nn.Module):
         self.attention_gain = nn.Parameter(torch.ones(WIDTH))
         self.feed_gain = nn.Parameter(torch.ones(WIDTH))
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, linear: Callable[..., Tensor] = functional.linear) -> Tensor:
         """(N, tokens, width), in and out."""
         normalised = self.attention_norm(tokens)
 
         def heads(role: int, gain: float = 1.0) -> Tensor:
             rows = slice(role * WIDTH, (role + 1) * WIDTH)
             weight, bias = gain * self.project.weight[rows], gain * self.project.bias[rows]
-            return functional.linear(normalised, weight, bias).unflatten(2, (_HEADS, -1))
+            return linear(normalised, weight, bias).unflatten(2, (_HEADS, -1))
+
+        def scaled(layer: nn.Linear, gain: Tensor, values: Tensor) -> Tensor:
+            """The gain goes into the weights, where it costs an exported graph nothing."""
+            return linear(values, gain[:, None] * layer.weight, gain * layer.bias)
 
         queries, keys, values = heads(0, (WIDTH // _HEADS) ** -0.5), heads(1), heads(2)
         queries, values = queries.transpose(1, 2), values.transpose(1, 2)
@@ -46,11 +50,14 @@ class Block(nn.Module):
         else:
             # The exporter would spell the same out with four more passes over the tokens.
             mixed = (queries @ keys.permute(0, 2, 3, 1)).softmax(dim=-1) @ values
-        tokens = tokens + _scaled(self.mix, self.attention_gain, mixed.transpose(1, 2).flatten(2))
-        hidden = self.expand(self.feed_norm(tokens))
+        tokens = tokens + scaled(self.mix, self.attention_gain, mixed.transpose(1, 2).flatten(2))
+        hidden = linear(self.feed_norm(tokens), self.expand.weight, self.expand.bias)
         # GELU, in the spelling that runtimes recognise and fuse.
         hidden = gelu(hidden) if self.training else hidden * ((hidden / 2**0.5).erf() + 1) * 0.5
-        return tokens + _scaled(self.reduce, self.feed_gain, hidden)
+        return tokens + scaled(self.reduce, self.feed_gain, hidden)
+
+
+RunBlock = Callable[[Block, Tensor], Tensor]
 
 
 class Dinov2(nn.Module):
@@ -94,11 +101,6 @@ class Dinov2(nn.Module):
                 for name, source in _HUB_NAMES.items():
                     state[f"{ours}.{name}.{kind}"] = hub[f"{theirs}.{source}.{kind}"]
         self.load_state_dict(state)
-
-
-def _scaled(layer: nn.Linear, gain: Tensor, tokens: Tensor) -> Tensor:
-    """The gain goes into the weights, where it costs an exported graph nothing."""
-    return functional.linear(tokens, gain[:, None] * layer.weight, gain * layer.bias)
 
 
 def _resampled(codes: Tensor, shape: torch.Size) -> Tensor:

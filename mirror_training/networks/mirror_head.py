@@ -10,6 +10,10 @@ from mirror_training.networks.base import ConvNorm, conv
 
 OBJECT_CLASSES = 40
 _CUES = 4
+_TOKEN_SCALE = 0.01
+"""DINOv2's tokens deviate by only 0.05 halfway up. Unscaled, depth would soon drown the picture."""
+_PRIOR = -3.0
+"""The logit of a mirror before any training."""
 
 
 def depth_cues(depth: Tensor) -> Tensor:
@@ -38,7 +42,7 @@ class DepthEmbedding(nn.Module):
         super().__init__()
         self.stem = nn.Sequential(*_depth_stem())
         self.context = nn.ModuleList(_block(48, 48, dilation=reach) for reach in (2, 4))
-        self.guess = nn.Conv2d(48, 1, 1)
+        self.guess = _verdict(48)
         self.out = nn.Conv2d(48, width, 1, bias=False)
         nn.init.zeros_(self.out.weight)
 
@@ -48,7 +52,7 @@ class DepthEmbedding(nn.Module):
         for block in self.context:
             grid = grid + block(grid)
         has_depth = cues[:, :1].amax((2, 3), keepdim=True)
-        return self.out(grid * has_depth), self.guess(grid)
+        return self.out(grid * has_depth * _TOKEN_SCALE), self.guess(grid)
 
 
 class _Judge(nn.Module):
@@ -61,7 +65,7 @@ class _Judge(nn.Module):
         self.merge = _block(96 + 48, 96)
         self.context = nn.ModuleList(_block(96, 96, dilation=reach) for reach in (2, 4, 1))
         self.objects = nn.Conv2d(96, OBJECT_CLASSES, 1)
-        self.coarse = nn.Conv2d(96, 1, 1)
+        self.coarse = _verdict(96)
 
     def forward(self, features: Tensor, cues: Tensor) -> tuple[Tensor, ...]:
         """Mirror and object logits; then maps on the token grid, and at twice and four times it."""
@@ -109,6 +113,12 @@ class MirrorHead(nn.Module):
 
 def resized(maps: Tensor, like: Tensor) -> Tensor:
     return functional.interpolate(maps, like.shape[-2:], mode="bilinear")
+
+
+def _verdict(inputs: int) -> nn.Module:
+    layer = nn.Conv2d(inputs, 1, 1)
+    layer.bias = nn.Parameter(torch.tensor([_PRIOR]))
+    return layer
 
 
 def _depth_stem() -> list[nn.Module]:

@@ -21,6 +21,8 @@ from mirror_training.datasets.inventory import (
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.weak_labels import allowed_classes
 from mirror_training.networks.compact import FROZEN_BLOCKS, GRID, Compact
+from mirror_training.networks.dinov2 import Block
+from mirror_training.training.int8 import compiled_blocks
 from mirror_training.training.losses import mask_errors, material_loss
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe, warm_cosine
@@ -28,13 +30,14 @@ from mirror_training.training.starting import first_network, starting_point
 
 _GRIDS = ((0.5, (20, 15)), (0.82, (24, 18)), (1.0, GRID))
 """Until what share of a run each grid is used. The smallest costs half as much as the last."""
+_SETTLED = 0.1
+"""From this share of a run on, the batch norms that see only depth keep their statistics."""
 _BACKBONE_RATE, _LAYER_DECAY = 0.07, 0.85
 """The last block's share of the rate, and each earlier block's share of the next one's."""
 
 
 class CompactRecipe(Recipe):
     network: Compact
-    round_steps = 100
     largest_gradient = 2.0
 
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
@@ -51,6 +54,9 @@ class CompactRecipe(Recipe):
         self.network, self.arguments = first_network(plan, self.start, entries, backbone_folder)
         self.network.backbone.requires_grad_(False)
         self.network.backbone.blocks[FROZEN_BLOCKS:].requires_grad_(True)
+        self._run = compiled_blocks() if plan.mixed_precision == "int8" else Block.forward
+        self.round_steps = min(max(plan.step_count(self.items) // 10, 1), 100)
+        self._is_settled = False
         self.allowed = nn.Buffer(torch.tensor(allowed_classes(self.network.classes)))
         self.errors = nn.Buffer(torch.full((len(entries),), torch.nan))
         """A running mean of the mirror loss on each picture."""
@@ -61,20 +67,25 @@ class CompactRecipe(Recipe):
         if not resumed:
             self.mined.copy_(self.errors)
         self._chances = self._samples.chances(self.mined.cpu().double().numpy())
+        self._is_settled = progress >= _SETTLED
         self._grid = GRID if self.start else next(g for until, g in _GRIDS if progress < until)
 
     def train(self, mode: bool = True) -> "CompactRecipe":
         super().train(mode)
-        # The few frames of a fine-tuning would replace the statistics of all the others.
-        for norm in (m for m in self.modules() if self.start and hasattr(m, "running_mean")):
-            norm.eval()
+        for name, module in self.named_modules():
+            # The few frames of a fine-tuning would replace the statistics of all the others. And
+            # depth's swing with the number of pictures in a batch that have any.
+            is_fixed = self.start is not None or (self._is_settled and ".depth." in name)
+            if is_fixed and hasattr(module, "running_mean"):
+                module.eval()
         return self
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         return self._samples.draw(rng, self._chances, self._grid)
 
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        logits = {k: v.float() for k, v in self.network(batch["image"], batch["depth"]).items()}
+        outputs = self.network(batch["image"], batch["depth"], self._run)
+        logits = {k: v.float() for k, v in outputs.items()}
         mask, has_mask = batch["mask"][:, None], batch["has_mask"]
         coarse = functional.adaptive_avg_pool2d(mask, logits["guess"].shape[2:])
         errors = mask_errors(logits["mirror"][:, None], mask)

@@ -79,6 +79,7 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
             is_validation=job.validation is not None,
         )
         processes, precision = accelerator.num_processes, accelerator.mixed_precision
+        precision = "int8" if plan.mixed_precision == "int8" else precision
         _log.info(
             "Training with %d process(es) on %s; mixed precision: %s",
             processes,
@@ -119,6 +120,11 @@ def _accelerator(plan: Plan) -> Accelerator:
         precision = "bf16" if native else "fp16" if cuda else "no"
     if precision == "fp16" and not cuda:
         raise ModelError("fp16 training needs a GPU; a CPU can use bf16")
+    if precision == "int8":
+        if cuda or plan.network != "compact":
+            raise ModelError("int8 training is for compact on a CPU")
+        # The recipe sees to it.
+        precision = "no"
     # The other processes wait while the first reads all the data.
     patience = InitProcessGroupKwargs(timeout=timedelta(hours=3))
     return Accelerator(cpu=not cuda, mixed_precision=precision, kwargs_handlers=[patience])

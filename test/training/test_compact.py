@@ -13,7 +13,6 @@ from mirror_perception.segmentation.inputs import network_inputs
 from mirror_perception.segmentation.store import SHIPPED
 from mirror_perception.settings import Settings
 from mirror_training.checkpoint import Checkpoint
-from mirror_training.training.compact_recipe import CompactRecipe
 from mirror_training.training.run_folder import RunFolder
 from support.data import DOORWAY, demo_frame, iou, small_clip
 from support.datasets import curve, dms_layout
@@ -55,18 +54,17 @@ def test_the_exported_model_finds_what_it_was_taught(work):
 
 def test_a_stopped_run_resumes_to_the_same_weights_across_a_round(work, tmp_path, monkeypatch):
     """What is mined in one round decides what the next one draws."""
-    monkeypatch.setattr(CompactRecipe, "round_steps", 2)
-    command = ("train", "compact", work / "rooms", "--steps", 5, "--batch-size", 2, "--resume")
+    command = ("train", "compact", work / "rooms", "--steps", 20, "--batch-size", 2, "--resume")
     save = RunFolder.save
 
     def save_a_copy(folder, recipe, sources, step, *rest):
         save(folder, recipe, sources, step, *rest)
-        if step == 3:
+        if step == 15:
             shutil.copytree(folder.path, tmp_path / "stopped")
 
     monkeypatch.setattr(RunFolder, "save", save_a_copy)
     for run in ("whole", "stopped"):
-        assert training(*command, "--save-every", 3, "--out", tmp_path / run) == 0
+        assert training(*command, "--save-every", 15, "--out", tmp_path / run) == 0
     whole, resumed = (Checkpoint.load(tmp_path / run).weights for run in ("whole", "stopped"))
     torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
 
