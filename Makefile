@@ -59,7 +59,8 @@ out/mirror-run/finished: | out/data/real out/data/robot out/data/cases
 	touch $@
 
 out/material-run/finished: out/mirror-run/finished
-	$(TRAIN) $(REAL) $(DATA)/materials --start out/mirror-run --materials-only --out $(@D)
+	$(TRAIN) $(REAL) $(DATA)/materials --start out/mirror-run --materials-only \
+		--mixed-precision $(PRECISION) --out $(@D)
 	touch $@
 
 weights:

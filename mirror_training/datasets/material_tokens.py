@@ -1,7 +1,7 @@
 """A frozen network's features at the labelled tokens of many pictures, held in memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from mirror_perception.arrays import Array
 from mirror_training.datasets.inventory import Entry
-from mirror_training.datasets.views import cut
+from mirror_training.datasets.views import View, cut
 from mirror_training.networks.compact import Compact
+from mirror_training.networks.dinov2 import RunBlock
 from mirror_training.networks.mirror_head import depth_cues
 
-_GRID = (24, 18)
+_GRID, _BATCH = (24, 18), 4
 _KEPT = 48
 """Tokens of each label in each picture."""
 _PICTURES, _TOKENS = 32, 4
@@ -35,13 +36,13 @@ class _Patch:
 
 
 class MaterialTokens:
-    def __init__(self, network: Compact, entries: Sequence[Entry], allowed: Array) -> None:
+    def __init__(
+        self, network: Compact, run: RunBlock, entries: Sequence[Entry], allowed: Array
+    ) -> None:
         """`allowed` is (256, classes) bool: the classes that each label allows."""
         pools: dict[tuple[Path, int], list[_Patch]] = defaultdict(list)
-        for number, entry in enumerate(tqdm(entries, "Features", unit="picture")):
-            view, rng = cut(entry.read(), _GRID), np.random.default_rng(number)
-            # Every other frame goes without depth, as the model's input may.
-            features = _features(network, view["image"], view["depth"] * (number % 2))
+        rng, encoded = np.random.default_rng(0), _encoded(network, run, entries)
+        for entry, (view, features) in zip(tqdm(entries, "Features"), encoded, strict=True):
             labels, scene = view["materials"].ravel(), features.mean(axis=0)
             for code in (code for code in np.unique(labels) if allowed[code].any()):
                 rows = rng.permutation(np.flatnonzero(labels == code))
@@ -67,8 +68,17 @@ class MaterialTokens:
 
 
 @torch.no_grad()
-def _features(network: Compact, image: Array, depth: Array) -> Array:
-    """(tokens, features)."""
-    inputs = network.tensors({"image": image[None], "depth": depth[None]})
-    features, _ = network.eval().encode(inputs["image"], depth_cues(inputs["depth"]))
-    return features.flatten(0, 2).cpu().numpy()
+def _encoded(
+    network: Compact, run: RunBlock, entries: Sequence[Entry]
+) -> Iterator[tuple[View, Array]]:
+    """Each entry's view, and its (tokens, features)."""
+    # In training mode the backbone gives the same answers, by faster kernels.
+    network.eval().backbone.train()
+    for first in range(0, len(entries), _BATCH):
+        views = [cut(entry.read(), _GRID) for entry in entries[first : first + _BATCH]]
+        batch = {name: np.stack([view[name] for view in views]) for name in ("image", "depth")}
+        # Every other frame goes without depth, as the model's input may.
+        batch["depth"][::2] = 0
+        inputs = network.tensors(batch)
+        features, _ = network.encode(inputs["image"], depth_cues(inputs["depth"]), run)
+        yield from zip(views, features.flatten(1, 2).cpu().numpy(), strict=True)

@@ -38,7 +38,11 @@ class MaterialHead(nn.Module):
 
     def forward(self, tokens: Tensor, scene: Tensor) -> Tensor:
         """Logits from (..., features) tokens, and from the mean of their picture's tokens."""
-        hidden = self.token(self.drop(tokens)) + self.scene(self.drop(scene))
+        # A picture's tokens all drop the same features, which takes far fewer random numbers.
+        kept = self.drop(torch.ones_like(scene))
+        hidden = self.token(tokens * kept if self.training else tokens) + self.scene(
+            self.drop(scene)
+        )
         return self.out(self.drop(functional.gelu(hidden)))
 
 

@@ -14,22 +14,18 @@ from torch.optim import AdamW, Optimizer
 from mirror_perception.arrays import Array
 from mirror_perception.errors import InputError
 from mirror_training.datasets.compact_samples import CompactSamples
-from mirror_training.datasets.inventory import (
-    inventory,
-    without_calibration_frames,
-)
+from mirror_training.datasets.inventory import inventory, without_calibration_frames
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.weak_labels import allowed_classes
 from mirror_training.networks.compact import FROZEN_BLOCKS, GRID, Compact
-from mirror_training.networks.dinov2 import Block
-from mirror_training.training.int8 import compiled_blocks
+from mirror_training.training.int8 import block_runner
 from mirror_training.training.losses import mask_errors, material_loss
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe, warm_cosine
 from mirror_training.training.starting import first_network, starting_point
 
-_GRIDS = ((0.5, (20, 15)), (0.82, (24, 18)), (1.0, GRID))
-"""Until what share of a run each grid is used. The smallest costs half as much as the last."""
+_GRIDS = ((0.33, (16, 12)), (0.68, (20, 15)), (0.87, (24, 18)), (1.0, GRID))
+"""Until what share of a run each grid is used. The smallest costs a third of the last."""
 _SETTLED = 0.1
 """From this share of a run on, the batch norms that see only depth keep their statistics."""
 _BACKBONE_RATE, _LAYER_DECAY = 0.07, 0.85
@@ -54,7 +50,7 @@ class CompactRecipe(Recipe):
         self.network, self.arguments = first_network(plan, self.start, entries, backbone_folder)
         self.network.backbone.requires_grad_(False)
         self.network.backbone.blocks[FROZEN_BLOCKS:].requires_grad_(True)
-        self._run = compiled_blocks() if plan.mixed_precision == "int8" else Block.forward
+        self._run = block_runner(plan.mixed_precision)
         self.round_steps = min(max(plan.step_count(self.items) // 10, 1), 100)
         self._is_settled = False
         self.allowed = nn.Buffer(torch.tensor(allowed_classes(self.network.classes)))

@@ -9,9 +9,9 @@ from torch import Tensor
 from mirror_training.networks.dinov2 import Block, RunBlock
 
 
-def compiled_blocks() -> RunBlock:
-    """Unless they are fused, the passes that round and scale cost as much as 8 bits save."""
-    return torch.compile(_run, dynamic=True)
+def block_runner(precision: str) -> RunBlock:
+    # Unless they are fused, the passes that round and scale cost as much as 8 bits save.
+    return torch.compile(_run, dynamic=True) if precision == "int8" else Block.forward
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.material_tokens import MaterialTokens
 from mirror_training.datasets.weak_labels import allowed_classes
 from mirror_training.networks.compact import Compact
+from mirror_training.training.int8 import block_runner
 from mirror_training.training.losses import material_loss
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe, warm_cosine
@@ -36,7 +37,8 @@ class MaterialRecipe(Recipe):
         self.network.requires_grad_(False)
         self.network.material.requires_grad_(True)
         self.allowed, self.items = nn.Buffer(torch.tensor(allowed)), len(entries)
-        self._tokens = MaterialTokens(self.network, entries, allowed)
+        run = block_runner(plan.mixed_precision)
+        self._tokens = MaterialTokens(self.network, run, entries, allowed)
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         return self._tokens.draw(rng)
