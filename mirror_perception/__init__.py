@@ -11,6 +11,6 @@ __path__ = extend_path(__path__, __name__)
 # ONNX Runtime's Linux builds report to Microsoft unless this is set before they are loaded.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 DEMO_CLIP = Path(__file__).parent / "data" / "demo"
