@@ -32,7 +32,7 @@ class Plan:
 
 
 DEFAULTS = {
-    "compact": Plan("compact", batch_size=8, rate=1e-3, steps=4000),
+    "compact": Plan("compact", batch_size=8, rate=1e-3, steps=5000),
     "mirrornet": Plan(
         "mirrornet",
         batch_size=10,
