@@ -19,6 +19,7 @@ from mirror_training.evaluation.frames import evaluate_frames
 from mirror_training.evaluation.photos import evaluate_photos
 from mirror_training.evaluation.sequences import evaluate_sequences
 from support.ros import NODE, new_namespace, running
+from support.scores import rows_of
 
 
 def number(score):
@@ -71,11 +72,12 @@ def test_hard_mirrors_face_the_way_their_counters_do(real_data, name, normals):
 
 def test_close_ups_in_colour_alone(real_data):
     scores = evaluate_frames(real_data / "rooms" / "val", Settings(), condition=close_up)
-    assert number(scores["  ours"]) >= 50
+    assert float(rows_of(scores, "mean of the frames with a mirror")["ours"][0]) >= 70
 
 
 def test_motion_through_a_real_kitchen(real_data):
-    row = evaluate_sequences(real_data / "walk", Settings(), None)["  all"].split()
+    scores = evaluate_sequences(real_data / "walk", Settings(), None)
+    row = rows_of(scores, *scores)["all"]
     assert (row[-3], row[-1]) == ("cm", "deg")
     assert float(row[-4]) <= 3
     assert float(row[-2]) <= 1.5
@@ -99,8 +101,8 @@ def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
 @pytest.mark.slow
 def test_material_photos(real_data):
     scores = evaluate_photos(real_data / "materials", "validation", Settings())
-    (ours,) = (row for name, row in scores.items() if "ours" in name)
-    assert float(ours.split()[1]) >= 0.75
+    (ours,) = (row for name, row in rows_of(scores, "all classes").items() if "ours" in name)
+    assert float(ours[1]) >= 0.75
 
 
 @pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])

@@ -68,7 +68,7 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     """Score a model, or results that were written earlier, against labels."""
     from mirror_training.datasets.labelled import held_out_split
-    from mirror_training.evaluation import conditions, frames, photos, sequences
+    from mirror_training.evaluation import conditions, frames, photos, sequences, tables
 
     settings, data = settings_from(options, Settings), options.data
     split = options.split or held_out_split(data, "test")
@@ -87,8 +87,9 @@ def evaluate(options: Namespace) -> None:
         raise InputError(f"material photos do not go with --masks, {of_frames}")
     else:
         scores = photos.evaluate_photos(data, split, settings)
-    width = max(map(len, scores))
-    print(*(f"{name:<{width}}  {value}" for name, value in scores.items()), sep="\n")
+    lines = tables.labelled_lines(scores)
+    width = max(len(label) for label, _ in lines)
+    print(*(f"{label:<{width}}  {text}" for label, text in lines), sep="\n")
 
 
 def export(options: Namespace) -> None:

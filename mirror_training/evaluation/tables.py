@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 Row = Sequence[float]
+Scores = dict[str, str]
+"""Text by label. A table is one entry, with a line for each row, since tables share row names."""
 
 MSD_ROWS: dict[str, Row] = {
     # The paper has one accuracy, and its code computes both kinds.
@@ -12,7 +14,7 @@ MSD_ROWS: dict[str, Row] = {
 DMS_ROWS: dict[str, Row] = {"published: DMS-46 on DMS test": (0.729, 0.585, 0.420)}
 
 
-def table(title: str, columns: Sequence[str], rows: Mapping[str, Row]) -> dict[str, str]:
+def table(title: str, columns: Sequence[str], rows: Mapping[str, Row]) -> Scores:
     def cell(column: str, value: float) -> str:
         return f"{value:.{2 if column in ('IoU', 'BER') else 3}f}"
 
@@ -20,10 +22,14 @@ def table(title: str, columns: Sequence[str], rows: Mapping[str, Row]) -> dict[s
     return text_table(title, columns, cells)
 
 
-def text_table(
-    title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]
-) -> dict[str, str]:
+def text_table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]) -> Scores:
     def line(cells: Sequence[str]) -> str:
         return "".join(f"{text:<16}" for text in cells).rstrip()
 
-    return {title: line(columns), **{f"  {name}": line(row) for name, row in rows.items()}}
+    lines = (f"  {name}\t{line(row)}" for name, row in rows.items())
+    return {title: "\n".join([line(columns), *lines])}
+
+
+def labelled_lines(scores: Scores) -> list[tuple[str, str]]:
+    lines = (line for name, text in scores.items() for line in f"{name}\t{text}".split("\n"))
+    return [(label, text) for label, _, text in (line.rpartition("\t") for line in lines)]

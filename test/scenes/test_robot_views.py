@@ -5,6 +5,7 @@ from mirror_perception.geometry.depth import Depth
 from mirror_training.evaluation.places import PlaceScores
 from mirror_training.scenes.render import pinhole
 from mirror_training.scenes.robot_views import PLACES, robot_shot
+from support.scores import rows_of
 
 
 @pytest.mark.parametrize("name", PLACES)
@@ -20,4 +21,4 @@ def test_a_place_has_a_mirror_unless_it_is_bare_and_the_camera_is_low(name):
     for after in (sensed, np.where(view.mask, truth, sensed)):
         scores.add(name, sensed, after, truth)
     expected = "- 2 of 2" if is_bare else "1 of 2 -"
-    assert scores.summary()[f"  {name}"].split() == expected.split()
+    assert rows_of(scores.summary(), "views, by case")[name] == expected.split()
