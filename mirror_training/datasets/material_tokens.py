@@ -22,8 +22,11 @@ _KEPT = 48
 """Tokens of each label in each picture."""
 _PICTURES, _TOKENS = 32, 4
 """In one sample, and from each of those pictures."""
-_BY_AREA = 0.4
-"""A label is drawn by this power of its area. At 0 a rare material would win as often as paint."""
+_LABEL_BY_AREA, _PICTURE_BY_AREA = 0.25, 0.6
+"""A label is drawn by this power of its area, so that a rare material does not win as often as
+paint. So is a picture of it: a label on a few tokens often lies beside its material."""
+_FOR_MATERIALS = 4
+"""The weight of a folder without masks. It is there for its materials, of which it has more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +51,32 @@ class MaterialTokens:
                 rows = rng.permutation(np.flatnonzero(labels == code))
                 patch = _Patch(features[rows[:_KEPT]].astype(np.float16), scene, len(rows))
                 pools[entry.source.path, int(code)].append(patch)
-        self._codes, self._pools = [code for _, code in pools], list(pools.values())
-        weights = np.array([sum(p.area for p in pool) ** _BY_AREA for pool in self._pools])
-        sizes = Counter(entry.source.path for entry in entries)
-        for path, size in sizes.items():
-            own = np.array([source == path for source, _ in pools], bool)
-            weights[own] *= size**0.5 / weights[own].sum().clip(min=1)
+        self._patches = [patch for pool in pools.values() for patch in pool]
+        self._codes = np.array([code for (_, code), pool in pools.items() for _ in pool])
+        paths = np.array([path for (path, _), pool in pools.items() for _ in pool])
+        weights = np.concatenate([_weights(pool) for pool in pools.values()])
+        sizes = Counter((entry.source.path, entry.source.has_masks) for entry in entries)
+        for (path, has_masks), size in sizes.items():
+            share, own = size**0.5 * (1 if has_masks else _FOR_MATERIALS), paths == path
+            weights[own] *= share / weights[own].sum().clip(min=1)
         self._chances = weights / weights.sum()
 
     def draw(self, rng: Generator) -> dict[str, Array]:
         """`tokens`, (pictures, tokens, features); each picture's `scene`; its label's `code`."""
-        choices = rng.choice(len(self._pools), _PICTURES, p=self._chances)
-        patches = [self._pools[n][rng.integers(len(self._pools[n]))] for n in choices]
+        choices = rng.choice(len(self._patches), _PICTURES, p=self._chances)
+        patches = [self._patches[n] for n in choices]
         return {
             "tokens": np.stack([rng.choice(patch.tokens, _TOKENS) for patch in patches]),
             "scene": np.stack([patch.scene[None] for patch in patches]),
-            "code": np.take(self._codes, choices),
+            "code": self._codes[choices],
         }
+
+
+def _weights(pool: Sequence[_Patch]) -> Array:
+    """Of the pictures of one label in one folder."""
+    areas = np.array([patch.area for patch in pool])
+    shares = areas**_PICTURE_BY_AREA
+    return np.asarray(areas.sum() ** _LABEL_BY_AREA * shares / shares.sum())
 
 
 @torch.no_grad()

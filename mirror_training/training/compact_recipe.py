@@ -64,6 +64,8 @@ class CompactRecipe(Recipe):
             self.mined.copy_(self.errors)
         self._chances = self._samples.chances(self.mined.cpu().double().numpy())
         self._is_settled = progress >= _SETTLED
+        # A round begins within its first step, after the loop has set the modes.
+        self.train()
         self._grid = GRID if self.start else next(g for until, g in _GRIDS if progress < until)
 
     def train(self, mode: bool = True) -> "CompactRecipe":
