@@ -13,7 +13,7 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_labels, read_mask
 from mirror_perception.settings import Settings
-from mirror_training.evaluation.conditions import close_up
+from mirror_training.evaluation.conditions import close_up, with_borders
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.frames import evaluate_frames
 from mirror_training.evaluation.photos import evaluate_photos
@@ -41,7 +41,7 @@ def test_validation_rooms_through_the_node(real_data, tmp_path, pipeline, every)
     with running([*NODE, *remap], tmp_path / "log"):
         subprocess.run(play + remap, check=True, capture_output=True, timeout=600)
     scores = evaluate_frames(rooms, Settings(), results=tmp_path / "out")
-    assert number(scores["mirror pooled IoU"]) >= 0.55
+    assert number(scores["mirror pooled IoU"]) >= 0.62
     # INT8 differs by CPU. On some, one large mirror's plane is withheld, which costs 7 points.
     assert number(scores["found mirror pixels that are solid"]) >= 90
     assert number(scores["false walls"]) <= 6 / every
@@ -68,6 +68,21 @@ def test_hard_mirrors_face_the_way_their_counters_do(real_data, name, normals):
     pipeline = Pipeline(Settings(material_model="none"), find_mirrors=False)
     found = np.array([m.plane.normal for m in pipeline.process(frame, mask=mask).mirrors])
     assert ((found @ np.transpose(normals)).max(axis=0) > 0.99).all()
+
+
+@pytest.mark.slow
+def test_photos_of_other_homes(real_data):
+    scores = evaluate_frames(real_data / "photos" / "val", Settings())
+    assert float(rows_of(scores, "mean of the frames with a mirror")["ours"][0]) >= 82
+    assert number(scores["mirror-free frames masked"]) <= 9
+
+
+@pytest.mark.parametrize("name", ["00153", "00210", "01022"])
+def test_blank_borders_make_no_wall(real_data, pipeline, name):
+    whole, blank = FrameFolder(real_data / "rooms" / "val").read(name), with_borders()
+    for _shade in range(2):
+        frame, _ = blank(whole, np.zeros(whole.size[::-1], bool))
+        assert not is_false_wall(frame.depth.metres, pipeline.process(frame).depth.metres)
 
 
 def test_close_ups_in_colour_alone(real_data):
@@ -102,7 +117,7 @@ def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
 def test_material_photos(real_data):
     scores = evaluate_photos(real_data / "materials", "validation", Settings())
     (ours,) = (row for name, row in rows_of(scores, "all classes").items() if "ours" in name)
-    assert float(ours[1]) >= 0.75
+    assert float(ours[1]) >= 0.8
 
 
 @pytest.mark.parametrize("name", ["raw/stereo_a", "raw/stereo_b", "walk"])

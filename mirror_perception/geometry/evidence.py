@@ -20,14 +20,15 @@ WEIGHTS = {
     "surroundings on it": 2.5,
     "surroundings parallel": 4.0,
     "glass in front of it": -5.0,
-    "upright": 0.5,
-    "square with the room": 1.0,
+    "upright": 1.5,
+    "square with the room": 2.5,
     "lying": -4.5,
     "seen edge on": -4.5,
     "symmetry": 7.0,
 }
 """Log odds. They are a softmax fit, rounded, to rendered cases and to flat things in NYU's
-training rooms that were made to read as mirrors."""
+training rooms that were made to read as mirrors. "upright" and "square with the room" are set on
+a robot's rendered views too, where one straight edge is often all that a mirror shows."""
 _SIDES = np.array([(np.cos(a), np.sin(a)) for a in np.arange(8) * np.pi / 4])
 
 
