@@ -50,7 +50,7 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
 def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
     """Adds the mirror's pixels to `taken`."""
     plane, region, glass = fit.plane, fit.region, None
-    if not _is_solid(fit) and not _is_seamless(fit, survey):
+    if not _is_solid(fit, survey) and not _is_seamless(fit, survey):
         glass = plane.depth_in(survey.camera, region.window)
         region = snapped(region, glass, survey, taken, fit.widening)
         taken[region.window] |= region.inside
@@ -59,10 +59,16 @@ def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting
     return Sighting(mirror, region, glass)
 
 
-def _is_solid(fit: Fit) -> bool:
+def _is_solid(fit: Fit, survey: Survey) -> bool:
     """Whether the sensor sees the surface itself, as it does a picture or a screen."""
     behind = fit.glass.behind(fit.planes[0])
-    return bool(np.mean(np.abs(behind) < 2) > 2 / 3 and not (behind > 3).any())
+    on = np.abs(behind) < 2
+    if on.mean() <= 1 / 2 or (behind > 3).any():
+        return False
+    # The blank borders that registration leaves are no holes in it.
+    sensed, rays = survey.grid.rays[survey.grid.valid], fit.glass.rays
+    in_view = ((rays >= sensed.min(0, initial=1)) & (rays <= sensed.max(0, initial=-1))).all(axis=1)
+    return bool(on.sum() > 2 / 3 * (in_view | fit.glass.valid).sum())
 
 
 def _is_seamless(fit: Fit, survey: Survey) -> bool:

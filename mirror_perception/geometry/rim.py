@@ -21,6 +21,7 @@ _OUTSIDE = _OFFSETS >= 1
 _EXPECTED = np.exp(-0.5 * ((_OFFSETS - 1) / 7) ** 2) * (np.arange(len(_OFFSETS)) <= _LAST_EDGE)
 """How likely the true edge is at each offset."""
 _BESIDE = np.array([3, 8])
+_LONG_SIDE = 350
 _STEEP = 0.015
 """A change in log depth per pixel that only the blur of an edge has."""
 
@@ -126,6 +127,9 @@ def _edges(nearness: Array, steep: float) -> tuple[Array, Array]:
 
 
 def _sunken(pixels: Array, hull: Array, step: float) -> Array:
-    sides = unit((np.roll(hull, -1, axis=0) - hull)[:, ::-1] * (-1.0, 1.0))
+    along = np.roll(hull, -1, axis=0) - hull
+    sides = unit(along[:, ::-1] * (-1.0, 1.0))
     distances = np.abs(pixels @ sides.T - (hull * sides).sum(axis=1))
-    return ramp(distances.min(axis=1), 6 * step, 20 * step)
+    # One bulge of the mask lifts the hull off the whole of a long side, such as a gym wall's foot.
+    steps = np.maximum(step, np.linalg.norm(along, axis=1) / _LONG_SIDE)
+    return ramp(distances.min(axis=1) / steps[distances.argmin(axis=1)], 6, 20)

@@ -109,4 +109,4 @@ def test_weights_that_overflow_fp16_do_not_get_it_as_their_default(tmp_path):
 
 def test_rendered_frames_do_not_count_for_calibration():
     with pytest.raises(InputError, match="real frames"):
-        read_samples(DEMO_CLIP)
+        read_samples([DEMO_CLIP])
