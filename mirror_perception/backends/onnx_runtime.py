@@ -1,5 +1,6 @@
 """ONNX Runtime on the CPU."""
 
+import ctypes
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,9 @@ class OnnxRuntimeRunner:
         options.log_severity_level = 3
         with as_model_error("ONNX Runtime cannot load the graph"):
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # Working out a graph's constants takes 500 MB for a moment, which glibc would then keep.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def run(self, inputs: Mapping[str, Array], outputs: Sequence[str]) -> dict[str, Array]:
         with as_model_error("ONNX Runtime failed"):

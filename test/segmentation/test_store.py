@@ -71,6 +71,15 @@ def test_an_installed_model_is_found_by_name(fresh_home):
         find_model("yours")
 
 
+def test_the_memory_that_loading_takes_is_given_back():
+    code = (
+        "from mirror_perception.pipeline import Pipeline, Settings;"
+        "kept = Pipeline(Settings(backend='onnxruntime')); print(open('/proc/self/statm').read())"
+    )
+    pages = int(subprocess.check_output([sys.executable, "-c", code]).split()[1])
+    assert pages * os.sysconf("SC_PAGE_SIZE") < 350e6
+
+
 def test_running_a_model_starts_no_telemetry(pipeline, tmp_path):
     """With telemetry on, ONNX Runtime stores a device id in the user's cache folder."""
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
