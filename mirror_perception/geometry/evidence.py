@@ -20,7 +20,7 @@ WEIGHTS = {
     "surroundings on it": 2.5,
     "surroundings parallel": 4.0,
     "glass in front of it": -5.0,
-    "upright": 1.5,
+    "upright": 1.0,
     "square with the room": 2.5,
     "lying": -4.5,
     "seen edge on": -4.5,
