@@ -151,7 +151,7 @@ def test_the_demo_needs_neither_torch_nor_ros(out, tmp_path, monkeypatch):
     )
     command = [sys.executable, "-c", code, "demo", "--out", out]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "Preparing compact: 100%" in done.stderr
+    assert not (tmp_path / "fresh").exists()
     assert str(out / "report.html") in done.stdout
     for line in index_of(out):
         share = demo_truth(line["frame"])[0].mean()
