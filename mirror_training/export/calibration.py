@@ -17,7 +17,6 @@ from mirror_perception.segmentation.manifest import Calibration
 from mirror_perception.segmentation.network import Network
 from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import Example, Source
-from mirror_training.evaluation.conditions import with_borders
 
 _MOST_FRAMES = 400
 """Of each folder."""
@@ -47,8 +46,7 @@ def calibrate(
 ) -> Calibration | None:
     """None if no frame that is new to the network shows a mirror."""
     seen = set(trained_on)
-    examples = (example for source in sources for example in _unseen(source, seen))
-    trials = [_tried(network, *view) for example in examples for view in _views(example)]
+    trials = [_tried(network, example) for source in sources for example in _unseen(source, seen)]
     if not any(trial.label.any() for trial in trials):
         _log.warning(
             "%s is not calibrated. For that, give --frames a folder with mask/ that it was not "
@@ -66,7 +64,7 @@ def fit(trials: Sequence[Trial]) -> Calibration:
     evidence, is_mirror, importance = map(np.concatenate, parts)
     bias, with_depth, peak, mean = _regression(evidence, is_mirror, importance).round(3).tolist()
     finding = (
-        f"on {len(trials)} views of frames that it was not trained on, "
+        f"on {len(trials)} frames that it was not trained on, "
         f"with {is_mirror.sum()} true and {(~is_mirror).sum()} false detections"
     )
     return Calibration(outline, bias, with_depth, peak, mean, finding)
@@ -84,23 +82,12 @@ def _unseen(source: Source, seen: set[int]) -> Iterator[Example]:
             return
 
 
-def _views(example: Example) -> list[tuple[Frame, Array]]:
-    """A frame with depth is also flipped and given blank borders. Such frames are few, and a
-    network makes other mistakes on each version."""
+def _tried(network: Network, example: Example) -> Trial:
     assert example.mask is not None
-    if example.depth is None:
-        return [(Frame(example.color), example.mask)]
-    layers = example.color, example.depth, example.mask
-    sides = ([np.ascontiguousarray(layer[:, ::step]) for layer in layers] for step in (1, -1))
-    views = [(Frame(color, Depth(depth), example.camera), mask) for color, depth, mask in sides]
-    blank = with_borders()
-    return views + [blanked for view in views if (blanked := blank(*view))]
-
-
-def _tried(network: Network, frame: Frame, mask: Array) -> Trial:
-    probability = network.infer(frame, ["mirror"])["mirror"]
-    label = cv2.resize(mask.astype(np.float32), size_of(probability)) > 0.5
-    return Trial(probability, label, frame.depth is not None)
+    depth = None if example.depth is None else Depth(example.depth)
+    probability = network.infer(Frame(example.color, depth, example.camera), ["mirror"])["mirror"]
+    label = cv2.resize(example.mask.astype(np.float32), size_of(probability)) > 0.5
+    return Trial(probability, label, depth is not None)
 
 
 def _mean_iou(trials: Sequence[Trial], outline: float) -> float:

@@ -38,6 +38,6 @@ def test_one_frame_moves_the_model_little():
 def test_frames_that_were_trained_on_do_not_count(wall_model, tmp_path, caplog):
     network, source = Network(Model(wall_model), "onnxruntime"), open_source(small_clip(tmp_path))
     doorway, mirror = (fingerprint(demo_frame(name).color) for name in (DOORWAY, MIRROR))
-    assert calibrate(network, [source], [doorway]).finding.startswith("on 4 views")
+    assert calibrate(network, [source], [doorway]).finding.startswith("on 1 frames")
     assert calibrate(network, [source], [mirror]) is None
     assert "not calibrated" in caplog.text
