@@ -25,7 +25,8 @@ _AS_GOOD = 0.005
 """Of mean IoU. The lowest outline that is as good as the best lets a low threshold find most."""
 _AS_IT_IS = np.array([0.0, 0.0, 0.0, 1.0])
 """The prior, which a few frames move little: a region's chance is its mean probability."""
-_PRIOR_DEVIATION = np.array([2.0, 1.0, 0.5, 0.5])
+_PRIOR_DEVIATION = np.array([2.0, 0.4, 0.5, 0.5])
+"""That of depth is narrow: only a dozen detections with depth may be there to set it."""
 _FULL_WEIGHT = 0.005
 """The share of the frame from which a region counts in full. A speck makes no wall."""
 
