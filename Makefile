@@ -17,6 +17,7 @@ test:
 	@$(MAKE) --no-print-directory setup EXTRAS="training crf dev"
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m mypy
 	ROS_PYTHON_CHECK_FIELDS=1 OMP_NUM_THREADS=1 \
 		$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "$(TESTS)"

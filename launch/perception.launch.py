@@ -10,8 +10,8 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.settings import NodeSettings
-from mirror_perception.topics import CAMERAS, Topics, info_beside, level_frame
+from mirror_perception.core.settings import NodeSettings
+from mirror_perception.core.topics import CAMERAS, Topics, info_beside, level_frame
 
 PACKAGE = "mirror_perception"
 CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"

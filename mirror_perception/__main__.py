@@ -1,5 +1,5 @@
 import sys
 
-from mirror_perception.cli.main import main
+from mirror_perception.tools.main import main
 
 sys.exit(main())

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.correct import correct
-from mirror_perception.geometry.locate import locate
-from mirror_perception.geometry.mirror import Sighting
-from mirror_perception.geometry.tracking.tracker import Tracker
-from mirror_perception.materials import MIRROR, UNKNOWN
-from mirror_perception.result import Result
-from mirror_perception.segmentation.segmenter import Segmentation, Segmenter
-from mirror_perception.settings import Settings
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.materials import MIRROR, UNKNOWN
+from mirror_perception.core.mirror import Sighting
+from mirror_perception.core.settings import Settings
+from mirror_perception.correction.depth import correct
+from mirror_perception.correction.result import Result
+from mirror_perception.detection.segmenter import Segmentation, Segmenter
+from mirror_perception.fitting.locate import locate
+from mirror_perception.mapping.tracker import Tracker
 
 
 @dataclass(frozen=True, eq=False)

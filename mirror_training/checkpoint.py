@@ -11,10 +11,10 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
-from mirror_perception.errors import ModelError
-from mirror_perception.files import new_file
-from mirror_perception.segmentation.manifest import FILE_NAME as MANIFEST
-from mirror_perception.segmentation.manifest import WEIGHTS, read_manifest, verified
+from mirror_perception.core.errors import ModelError
+from mirror_perception.core.files import new_file
+from mirror_perception.inference.models.manifest import FILE_NAME as MANIFEST
+from mirror_perception.inference.models.manifest import WEIGHTS, read_manifest, verified
 from mirror_training.migration import upgraded_checkpoint
 from mirror_training.networks.base import Network
 from mirror_training.networks.catalogue import NETWORKS

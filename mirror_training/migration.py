@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mirror_perception.segmentation.backbone import DINOV2_SMALL, load_weights
+from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
 from mirror_training.networks.compact import Compact
 from mirror_training.networks.dinov2 import WIDTH
 

@@ -14,18 +14,18 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from mirror_perception.files import new_folder
-from mirror_perception.frame import Frame
-from mirror_perception.segmentation.graphs import keep_outputs, to_half
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.manifest import (
+from mirror_perception.core.files import new_folder
+from mirror_perception.core.frame import Frame
+from mirror_perception.detection.refinement import dense_crf
+from mirror_perception.inference.models.graphs import keep_outputs, to_half
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.manifest import (
     PRECISIONS,
     Manifest,
     describe_graph,
     read_manifest,
     write_manifest,
 )
-from mirror_perception.segmentation.refinement import dense_crf
 from mirror_training.export.samples import read_samples
 from mirror_training.export.static_int8 import quantize_convolutions
 from mirror_training.export.tracing import trace

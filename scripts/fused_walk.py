@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 import octomap
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import MotionLostError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import ray_images
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.tracking.tracker import Tracker
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import ray_images
+from mirror_perception.core.colors import SOLID
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import MotionLostError
+from mirror_perception.core.frame import Frame
+from mirror_perception.mapping.tracker import Tracker
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.images import write_image
-from mirror_perception.views.colors import SOLID
 from mirror_training.scenes.demo_room import demo_room
 from mirror_training.scenes.render import Renderer, pinhole
 from mirror_training.scenes.scene import look_at

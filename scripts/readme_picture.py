@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
-from mirror_perception.views.report import panels
+from mirror_perception.tools.report.page import panels
 
 
 def captioned(picture: Array, caption: str) -> Array:

@@ -1,6 +1,6 @@
 """Prints the table of parameters in docs/node.md, from their declaration."""
 
-from mirror_perception.settings import NodeSettings
+from mirror_perception.core.settings import NodeSettings
 
 
 def table() -> str:

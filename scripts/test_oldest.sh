@@ -19,6 +19,8 @@ cp -R pyproject.toml setup.py README.md LICENSE mirror_perception mirror_trainin
     "numpy==1.21.*" opencv-python-headless==4.5.4.58 pytest hypothesis
 
 OMP_NUM_THREADS=1 "$scratch/venv/bin/pytest" -p no:cacheprovider --basetemp "$scratch/tests" \
-    test/cli/test_run.py test/geometry test/live test/messages test/recordings test/views \
-    test/segmentation/test_compact.py test/test_promises.py --ignore test/geometry/test_cases.py \
+    test/core test/correction test/fitting test/mapping test/messages test/recordings \
+    test/detection/test_compact.py test/ros/test_health.py test/ros/test_stream.py \
+    test/tools/test_run.py test/tools/test_run_bag.py test/tools/test_top_down.py \
+    test/test_promises.py --ignore test/fitting/test_cases.py \
     --deselect test/test_promises.py::test_the_same_input_gives_the_same_output

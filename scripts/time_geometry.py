@@ -8,16 +8,16 @@ from statistics import median
 import numpy as np
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.correct import correct
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.locate import locate
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.settings import Settings
+from mirror_perception.correction.depth import correct
+from mirror_perception.fitting.locate import locate
+from mirror_perception.inference.models.inputs import fit_labels
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
-from mirror_perception.segmentation.inputs import fit_labels
-from mirror_perception.settings import Settings
 
 FRAME = "0014"
 SIZES = ((640, 480), (1280, 960), (2048, 1536))

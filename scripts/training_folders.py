@@ -13,12 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.files import new_folder
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.materials import INDEX_OF, MATERIALS, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.files import new_folder
+from mirror_perception.core.materials import INDEX_OF, MATERIALS, UNKNOWN
+from mirror_perception.inference.models.inputs import fit_labels
 from mirror_perception.recordings.images import read_color, read_labels, write_image
-from mirror_perception.segmentation.inputs import fit_labels
 from mirror_training.datasets.weak_labels import WHITEBOARD
 
 LABELS = Path(__file__).parents[1] / "labels"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from mirror_perception.backends.hardware import gpu_name
+from mirror_perception.inference.backends.hardware import gpu_name
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.domain import private_domain
 from support.data import ROOT, SHARED

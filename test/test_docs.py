@@ -6,11 +6,11 @@ from dataclasses import asdict
 import pytest
 import yaml
 
-from mirror_perception.cli.main import build_parser as runtime_parser
+from mirror_perception.core.settings import NodeSettings
+from mirror_perception.core.states import State
+from mirror_perception.core.topics import CAMERAS
 from mirror_perception.messages.outputs import TOPICS
-from mirror_perception.settings import NodeSettings
-from mirror_perception.states import State
-from mirror_perception.topics import CAMERAS
+from mirror_perception.tools.main import build_parser as runtime_parser
 from mirror_training.cli.main import build_parser as training_parser
 from support.data import ROOT
 

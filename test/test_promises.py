@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
 from support.walls import CAMERA, mask_of, process, wall
 
 SPECIAL = np.array([0, 0x80000000, 0x7FC00001, 0xFFC12345, 0x7F800000, 0xFF800000], np.uint32)

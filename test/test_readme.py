@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from mirror_perception import DEMO_CLIP
+from mirror_perception.core.topics import CAMERAS, info_beside
 from mirror_perception.messages.images import depth_from
 from mirror_perception.recordings.images import read_depth
-from mirror_perception.topics import CAMERAS, info_beside
 from support.bags import camera_records, read_bag, write_bag
 from support.data import DOORWAY, MIRROR, ROOT, demo_frame, demo_truth, small_clip
 from support.ros import peer, running

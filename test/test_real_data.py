@@ -8,11 +8,11 @@ import sys
 import numpy as np
 import pytest
 
-from mirror_perception.geometry.stance import FloorGauge
+from mirror_perception.core.settings import Settings
+from mirror_perception.motion.floor_estimator import FloorEstimator
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_labels, read_mask
-from mirror_perception.settings import Settings
 from mirror_training.evaluation.conditions import close_up, with_borders
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.frames import evaluate_frames
@@ -103,7 +103,7 @@ def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
     for name in folder.names:
         floor = read_labels(folder.layer("objects")[name]) == 2
         if floor.mean() > 0.05:
-            frame, gauge = folder.read(name), FloorGauge()
+            frame, gauge = folder.read(name), FloorEstimator()
             gauge.watch(np.zeros_like(floor), frame.depth.metres, frame.camera)
             points = frame.camera.rays(*np.nonzero(floor)) * frame.depth.metres[floor, None]
             stance = gauge.stance

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera, Size, same_aspect
-from mirror_perception.limits import check_size
+from mirror_perception.core.camera import Camera, Size, same_aspect
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_size
 from mirror_perception.messages import Fields, Message
 
 _FIELDS = "width height distortion_model d k r p binning_x binning_y roi"

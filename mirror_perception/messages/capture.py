@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from mirror_perception.errors import CameraInfoError, InputError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import Size, same_aspect, size_of
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.registration import color_seen_by
+from mirror_perception.core.camera import Size, same_aspect, size_of
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import CameraInfoError, InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.registration import color_seen_by
+from mirror_perception.core.settings import CameraSettings
+from mirror_perception.core.topics import HOW_TO_REGISTER
 from mirror_perception.messages import Message, frame_of, stamp_of
 from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.images import color_from, depth_from
-from mirror_perception.settings import CameraSettings
-from mirror_perception.topics import HOW_TO_REGISTER
 
 _USE_REGISTERED = f"the depth that the driver registers to colour ({HOW_TO_REGISTER})"
 

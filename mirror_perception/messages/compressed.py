@@ -5,10 +5,10 @@ import struct
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.decoding import decode_image
-from mirror_perception.errors import InputError
-from mirror_perception.limits import check_encoded
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.decoding import decode_image
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_encoded
 from mirror_perception.messages import Message, rvl
 
 _COLOR, _DEPTH = "the compressed colour image", "the compressed depth image"

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from itertools import product
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.topics import HOW_TO_REGISTER, TRANSPORTS, Topics, base_of, info_beside
 from mirror_perception.messages import Message, frame_of
 from mirror_perception.messages.images import check_color, check_depth, encoding_of
-from mirror_perception.topics import HOW_TO_REGISTER, TRANSPORTS, Topics, base_of, info_beside
 
 
 class AmbiguousTopicsError(InputError):

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.limits import check_size
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_size
 from mirror_perception.messages import Fields, Message, compressed
 
 _COLOR = {

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.mirror import Mirror
-from mirror_perception.geometry.plane import Plane
-from mirror_perception.materials import Material
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.colors import SOLID
+from mirror_perception.core.materials import Material
+from mirror_perception.core.mirror import Mirror
+from mirror_perception.core.plane import Plane
 from mirror_perception.messages import Fields, Message
-from mirror_perception.views.colors import SOLID
 
 _LINE_STRIP, _DELETE_ALL = 4, 3
 _WITHOUT_PLANE = (255, 140, 0)

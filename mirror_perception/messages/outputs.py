@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from mirror_perception.arrays import Array
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.cloud import thinned_cloud
-from mirror_perception.geometry.scan import Band, level_scan
-from mirror_perception.geometry.stance import FloorGauge, Stance
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.colors import material_colors, overlay
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import CameraSettings
+from mirror_perception.core.topics import level_frame
+from mirror_perception.correction.cloud import thinned_cloud
+from mirror_perception.correction.result import Result
+from mirror_perception.correction.scan import Band, level_scan
 from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message, frame_of
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.capture import Label
 from mirror_perception.messages.images import image_fields
 from mirror_perception.messages.mirrors import markers_fields, mirrors_fields
 from mirror_perception.messages.ranges import cloud_fields, scan_fields, transform_fields
-from mirror_perception.result import Result
-from mirror_perception.settings import CameraSettings
-from mirror_perception.topics import level_frame
-from mirror_perception.views.colors import material_colors, overlay
+from mirror_perception.motion.floor_estimator import CameraMount, FloorEstimator
 
 TOPICS = {
     "depth/image": IMAGE,
@@ -53,8 +53,8 @@ class Outlet(Protocol):
 class Outputs:
     def __init__(self, outlet: Outlet, settings: CameraSettings) -> None:
         self.settings = settings
-        self._outlet, self._gauge = outlet, FloorGauge()
-        self._placed: tuple[str, Stance] | None = None
+        self._outlet, self._gauge = outlet, FloorEstimator()
+        self._placed: tuple[str, CameraMount] | None = None
 
     @property
     def wanted(self) -> bool:
@@ -65,9 +65,11 @@ class Outputs:
         return any(map(self._outlet.wants, MATERIAL_TOPICS))
 
     @property
-    def stance(self) -> Stance:
+    def stance(self) -> CameraMount:
         settings = self.settings
-        stated = Stance(settings.camera_height or None, settings.camera_pitch, settings.camera_roll)
+        stated = CameraMount(
+            settings.camera_height or None, settings.camera_pitch, settings.camera_roll
+        )
         return stated if settings.camera_height else self._gauge.stance or stated
 
     def publish(self, label: Label, frame: Frame, result: Result) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry import scan
-from mirror_perception.geometry.stance import Stance
+from mirror_perception.core.arrays import Array
+from mirror_perception.correction import scan
 from mirror_perception.messages import Fields, Message
+from mirror_perception.motion.floor_estimator import CameraMount
 
 _FLOAT32 = 7
 _POINT_FIELDS = [
@@ -44,7 +44,7 @@ def scan_fields(header: Message, frame: str, ranges: Array, farthest: float) -> 
     }
 
 
-def transform_fields(stamp: Message, optical: str, level: str, stance: Stance) -> Fields:
+def transform_fields(stamp: Message, optical: str, level: str, stance: CameraMount) -> Fields:
     """A `TransformStamped` that hangs the level frame on the camera's."""
     return {
         "header": {"stamp": stamp, "frame_id": optical},

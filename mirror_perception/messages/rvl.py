@@ -8,9 +8,9 @@ import struct
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.limits import check_size
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_size
 
 _SUBJECT = "the RVL depth image"
 _SIZE = struct.Struct("<II")

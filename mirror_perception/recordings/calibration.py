@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.errors import InputError
 
 
 def read_calibration(path: Path) -> Camera:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
 from mirror_perception.recordings.calibration import read_calibration
 from mirror_perception.recordings.images import read_color, read_depth, read_photo
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.decoding import decode_image
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import same_aspect, size_of
-from mirror_perception.limits import check_encoded
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import same_aspect, size_of
+from mirror_perception.core.decoding import decode_image
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_encoded
 
 
 def read_color(path: Path, *, upright: bool = False) -> Array:

@@ -1,8 +1,8 @@
-"""The only code that imports rclpy."""
+"""The node, its threads and its health."""
 
 from importlib.util import find_spec
 
-from mirror_perception.errors import MirrorPerceptionError
+from mirror_perception.core.errors import MirrorPerceptionError
 
 
 def require_ros() -> None:

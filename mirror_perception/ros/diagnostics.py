@@ -8,8 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from mirror_perception.activity import current_activity
-from mirror_perception.states import Report, State
+from mirror_perception.core.activity import current_activity
+from mirror_perception.core.states import Report, State
 
 _PREPARING = Report(State.PREPARING, "Preparing the model")
 _WARNINGS = (

@@ -7,17 +7,17 @@ from functools import partial
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from mirror_perception.errors import InputError
-from mirror_perception.live.health import Health
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.settings import NodeSettings
+from mirror_perception.core.states import Report, State
+from mirror_perception.core.topics import HOW_TO_REGISTER
 from mirror_perception.messages import CAMERA_INFO, Message, stamp_of
 from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.images import check_color, check_depth
 from mirror_perception.messages.pairing import Pairer
+from mirror_perception.ros.health import Health
 from mirror_perception.ros.subscription import IMAGES, MatchedSubscription, transports_of
-from mirror_perception.settings import NodeSettings
-from mirror_perception.states import Report, State
-from mirror_perception.topics import HOW_TO_REGISTER
 
 _SILENCE = 2.0
 """Seconds without a message, or without a pair, that count as a fault."""

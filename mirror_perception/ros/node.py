@@ -9,20 +9,20 @@ from contextlib import closing, suppress
 
 from rclpy.node import Node
 
-from mirror_perception.activity import current_activity
-from mirror_perception.live.health import Health
-from mirror_perception.live.stream import Stream
+from mirror_perception.core.activity import current_activity
+from mirror_perception.core.settings import NodeSettings
+from mirror_perception.core.states import Report, State
 from mirror_perception.messages.capture import Capture, Label
 from mirror_perception.messages.outputs import Outputs
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.diagnostics import Diagnostics
+from mirror_perception.ros.health import Health
 from mirror_perception.ros.inputs import Inputs
 from mirror_perception.ros.logs import log_through
 from mirror_perception.ros.parameters import Parameters, overrides_from
 from mirror_perception.ros.publishers import Publishers
 from mirror_perception.ros.session import ros_node, spinning
-from mirror_perception.settings import NodeSettings
-from mirror_perception.states import Report, State
+from mirror_perception.ros.stream import Stream
 
 _NO_FLOOR = (
     "The floor has not been seen, so the scan is only a slice at the camera's height. "

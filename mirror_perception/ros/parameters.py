@@ -14,8 +14,8 @@ from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from mirror_perception.errors import InputError
-from mirror_perception.settings import NodeSettings, Setting, Value
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.settings import NodeSettings, Setting, Value
 
 _DECLARED = {setting.name: setting for setting in NodeSettings.declared()}
 

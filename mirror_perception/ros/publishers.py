@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from mirror_perception.materials import Material
+from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields
 from mirror_perception.messages.mirrors import legend_fields
 from mirror_perception.messages.outputs import LEGEND, MATERIAL_TOPICS, STATIC_TRANSFORMS, TOPICS

@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")

@@ -8,9 +8,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
+from mirror_perception.core.topics import TRANSPORTS, base_of
 from mirror_perception.messages import COMPRESSED_IMAGE, IMAGE, Message
 from mirror_perception.ros.messages import message_class
-from mirror_perception.topics import TRANSPORTS, base_of
 
 IMAGES = (IMAGE, COMPRESSED_IMAGE)
 

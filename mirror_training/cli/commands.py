@@ -8,18 +8,18 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mirror_perception.cli.program import settings_from
-from mirror_perception.errors import InputError, MirrorPerceptionError
-from mirror_perception.files import new_folder, require_unused
-from mirror_perception.segmentation.store import installed_folder
-from mirror_perception.settings import Settings
+from mirror_perception.core.errors import InputError, MirrorPerceptionError
+from mirror_perception.core.files import new_folder, require_unused
+from mirror_perception.core.settings import Settings
+from mirror_perception.inference.models.store import installed_folder
+from mirror_perception.tools.program import settings_from
 from mirror_training.training.plan import NETWORK_OPTIONS, Plan, make_plan
 
 
 def import_(options: Namespace) -> None:
     """Install a paper's released weights as a model."""
     _require("torch", "onnxscript")
-    from mirror_perception.cli.models import describe
+    from mirror_perception.tools.models import describe
     from mirror_training.checkpoint import FILE_NAME
     from mirror_training.export.folders import installing, write_model
     from mirror_training.export.samples import read_samples
@@ -95,9 +95,9 @@ def evaluate(options: Namespace) -> None:
 def export(options: Namespace) -> None:
     """Turn a checkpoint into a model folder, with each precision checked against PyTorch."""
     _require("torch", "onnxscript")
-    from mirror_perception.backends.engines import polygraphy
-    from mirror_perception.cli.models import describe, prepare_engine
-    from mirror_perception.segmentation.model import Model
+    from mirror_perception.inference.backends.engines import polygraphy
+    from mirror_perception.inference.models.model import Model
+    from mirror_perception.tools.models import describe, prepare_engine
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
     from mirror_training.export.folders import installing, write_model
     from mirror_training.export.samples import read_samples

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mirror_perception import __version__
-from mirror_perception.cli.program import add_command, add_settings, execute, within
+from mirror_perception.tools.program import add_command, add_settings, execute, within
 from mirror_training.cli import commands
 from mirror_training.importing.releases import DMS46_URL, DMS46_ZIP_SHA256
 from mirror_training.training.plan import DEFAULTS

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Size
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Size
 from mirror_training.datasets.inventory import Entry
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.pasting.composites import Kind, composite

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.materials import UNKNOWN
-from mirror_perception.segmentation.inputs import IMAGENET_MEAN, fit_color, fit_labels
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.materials import UNKNOWN
+from mirror_perception.inference.models.inputs import IMAGENET_MEAN, fit_color, fit_labels
 from mirror_training.datasets.photometric import recoloured
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.datasets.weak_labels import PICTURE, TELEVISION, WINDOW
 from mirror_training.scenes.sensor import blotches, edge_holes
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
 from mirror_training.datasets.labelled import Example, Source, survey
 
 _ONE_IN, _LONGEST_RUN = 8, 6

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera, same_aspect, size_of
-from mirror_perception.materials import MATERIALS, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera, same_aspect, size_of
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.materials import MATERIALS, UNKNOWN
+from mirror_perception.inference.models.inputs import fit_labels
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
 from mirror_perception.recordings.images import read_labels, read_mask, read_photo
-from mirror_perception.segmentation.inputs import fit_labels
 from mirror_training.datasets.weak_labels import materials_from_objects
 
 _log = logging.getLogger(__name__)

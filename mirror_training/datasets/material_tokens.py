@@ -10,7 +10,7 @@ import torch
 from numpy.random import Generator
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.datasets.inventory import Entry
 from mirror_training.datasets.views import View, cut
 from mirror_training.networks.compact import Compact

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.files import new_folder
-from mirror_perception.frame import Frame
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.files import new_folder
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.inference.models.manifest import Manifest, read_manifest
+from mirror_perception.inference.models.store import find_model
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
-from mirror_perception.segmentation.manifest import Manifest, read_manifest
-from mirror_perception.segmentation.segmenter import Segmenter
-from mirror_perception.segmentation.store import find_model
-from mirror_perception.settings import Settings
 from mirror_training.datasets.labelled import Source, open_source
 
 Teacher = Callable[[Frame], Array]

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Size, size_of
-from mirror_perception.materials import UNKNOWN
-from mirror_perception.segmentation.inputs import fit_color
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Size, size_of
+from mirror_perception.core.materials import UNKNOWN
+from mirror_perception.inference.models.inputs import fit_color
 from mirror_training.datasets.depth_faults import with_faults
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.photometric import blanked, degraded, recoloured

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.materials import MATERIALS, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.materials import MATERIALS, UNKNOWN
 
 WALL, DOOR, WINDOW, PICTURE, MIRROR_OBJECT, TELEVISION, WHITEBOARD = 1, 8, 9, 11, 19, 25, 30
 _WET_ROOM_FITTINGS = (12, 28, 33, 34, 36)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.regions import regions_of
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.regions import regions_of
 
 _RING_PIXELS = 10
 _TRIALS = 200

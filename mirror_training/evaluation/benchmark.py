@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
 from mirror_training.evaluation.baselines import BASELINES
 from mirror_training.evaluation.confidence import ConfidenceScores
 from mirror_training.evaluation.depth import SurfaceScores, is_false_wall

@@ -8,14 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.regions import regions_of
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.regions import regions_of
+from mirror_perception.inference.models.inputs import fit_labels
 from mirror_perception.recordings.folder import Layer
 from mirror_perception.recordings.images import read_depth
-from mirror_perception.segmentation.inputs import fit_labels
 from mirror_training.datasets.photometric import blanked
 
 Condition = Callable[[Frame, Array], tuple[Frame, Array] | None]

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.fitting import LEAST_CONFIDENCE
-from mirror_perception.geometry.joining import mirrors_in
-from mirror_perception.geometry.survey import Survey
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.fitting.joining import mirrors_in
+from mirror_perception.fitting.plane_fit import LEAST_CONFIDENCE
+from mirror_perception.fitting.survey import Survey
 from mirror_training.evaluation.tables import text_table
 
 _BOUNDS = (0.0, LEAST_CONFIDENCE, 0.7, 0.9, 1.0)

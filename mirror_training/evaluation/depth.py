@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.regions import regions_of
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.regions import regions_of
 
 _CLEARLY = 0.10
 _RIM_PIXELS = 10

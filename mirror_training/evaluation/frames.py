@@ -6,16 +6,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.correction.result import Result
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_depth, read_labels, read_mask
-from mirror_perception.result import Result
-from mirror_perception.settings import Settings
 from mirror_training.evaluation.benchmark import DepthBenchmark
 from mirror_training.evaluation.conditions import Condition
 from mirror_training.evaluation.depth import WallScores

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 
 COLUMNS = ("IoU", "mirror acc.", "pixel acc.", "F", "MAE", "BER")
 _BETA_SQUARED = 0.3

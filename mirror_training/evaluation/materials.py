@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.materials import INDEX_OF, MATERIALS, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.materials import INDEX_OF, MATERIALS, UNKNOWN
 
 COLUMNS = ("pixel acc.", "mean acc.", "mean IoU")
 _SIDE = UNKNOWN + 1

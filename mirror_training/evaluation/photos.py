@@ -4,12 +4,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.segmentation.inputs import fit_labels
-from mirror_perception.segmentation.segmenter import Segmenter
-from mirror_perception.settings import Settings
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.inference.models.inputs import fit_labels
 from mirror_training.datasets.labelled import open_source
 from mirror_training.evaluation.materials import COLUMNS, MaterialScores
 from mirror_training.evaluation.tables import DMS_ROWS, table

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.tables import text_table
 

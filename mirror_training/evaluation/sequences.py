@@ -9,19 +9,19 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError, MotionLostError
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.geometry.locate import locate
-from mirror_perception.geometry.mirror import Sighting
-from mirror_perception.geometry.tracking.odometry import Pose
-from mirror_perception.geometry.tracking.tracker import Tracker
-from mirror_perception.geometry.tracking.view import View
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import InputError, MotionLostError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.mirror import Sighting
+from mirror_perception.core.settings import Settings
+from mirror_perception.fitting.locate import locate
+from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.mapping.view import View
+from mirror_perception.motion.odometry import Pose
 from mirror_perception.pipeline import Pipeline, corrected
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_depth, read_mask
-from mirror_perception.settings import Settings
 from mirror_training.evaluation.tables import text_table
 
 PERIOD = 6

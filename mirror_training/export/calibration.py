@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from mirror_perception.arrays import Array
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.geometry.depth import Depth
-from mirror_perception.segmentation.calibration import describe_regions
-from mirror_perception.segmentation.manifest import Calibration
-from mirror_perception.segmentation.network import Network
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
+from mirror_perception.detection.calibration import describe_regions
+from mirror_perception.inference.models.manifest import Calibration
+from mirror_perception.inference.network import Network
 from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import Example, Source
 

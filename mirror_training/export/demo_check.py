@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from mirror_perception import DEMO_CLIP
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.inference.models.graphs import quiet
+from mirror_perception.inference.models.manifest import Check, Manifest
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_mask
-from mirror_perception.segmentation.graphs import quiet
-from mirror_perception.segmentation.manifest import Check, Manifest
-from mirror_perception.segmentation.segmenter import Segmenter
-from mirror_perception.settings import Settings
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.masks import MaskScores
 

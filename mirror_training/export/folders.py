@@ -8,9 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 from safetensors.torch import load_file
 
-from mirror_perception.errors import InputError, ModelError
-from mirror_perception.files import new_folder
-from mirror_perception.segmentation.manifest import (
+from mirror_perception.core.errors import InputError, ModelError
+from mirror_perception.core.files import new_folder
+from mirror_perception.inference.models.manifest import (
     WEIGHTS,
     Manifest,
     describe_graph,
@@ -18,9 +18,9 @@ from mirror_perception.segmentation.manifest import (
     sha256,
     write_manifest,
 )
-from mirror_perception.segmentation.model import Model
-from mirror_perception.segmentation.network import Network
-from mirror_perception.segmentation.store import installed_folder
+from mirror_perception.inference.models.model import Model
+from mirror_perception.inference.models.store import installed_folder
+from mirror_perception.inference.network import Network
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.export.calibration import calibrate
 from mirror_training.export.demo_check import check_on_demo

@@ -7,16 +7,16 @@ from pathlib import Path
 import onnx
 import torch
 
-from mirror_perception.arrays import Array
-from mirror_perception.backends import Runner
-from mirror_perception.backends.onnx_runtime import OnnxRuntimeRunner, open_int8
-from mirror_perception.backends.pytorch import TorchRunner
-from mirror_perception.errors import ModelError
-from mirror_perception.frame import Frame
-from mirror_perception.segmentation.agreement import LIMITS, Agreement
-from mirror_perception.segmentation.graphs import keep_outputs, quantize_linears, to_half
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.manifest import Check, Precision
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import ModelError
+from mirror_perception.core.frame import Frame
+from mirror_perception.inference.agreement import LIMITS, Agreement
+from mirror_perception.inference.backends import Runner
+from mirror_perception.inference.backends.onnx_runtime import OnnxRuntimeRunner, open_int8
+from mirror_perception.inference.backends.pytorch import TorchRunner
+from mirror_perception.inference.models.graphs import keep_outputs, quantize_linears, to_half
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.manifest import Check, Precision
 from mirror_training.export.samples import Samples
 from mirror_training.export.shared_weights import referring_to_weights
 from mirror_training.export.static_int8 import quantize_convolutions

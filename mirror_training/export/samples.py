@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
 from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
 from mirror_perception.recordings.images import read_photo
 from mirror_training.datasets.labelled import Source, open_source

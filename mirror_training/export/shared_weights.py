@@ -8,8 +8,8 @@ import torch
 from onnx import TensorProto, helper
 from safetensors.torch import save_file
 
-from mirror_perception.segmentation.graphs import keep_outputs
-from mirror_perception.segmentation.manifest import WEIGHTS
+from mirror_perception.inference.models.graphs import keep_outputs
+from mirror_perception.inference.models.manifest import WEIGHTS
 from mirror_training.checkpoint import TRAINED_ON, Checkpoint
 
 _HEADER_LENGTH = 8

@@ -6,8 +6,8 @@ from pathlib import Path
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from mirror_perception.arrays import Array
-from mirror_perception.segmentation.graphs import quiet
+from mirror_perception.core.arrays import Array
+from mirror_perception.inference.models.graphs import quiet
 
 
 class _Reader(CalibrationDataReader):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.export import Dim
 from torch.func import functional_call
 
-from mirror_perception.segmentation.graphs import IR_VERSION, OPSET, quiet
+from mirror_perception.inference.models.graphs import IR_VERSION, OPSET, quiet
 from mirror_training.networks.base import Network
 
 

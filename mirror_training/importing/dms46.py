@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.arrays import Array
-from mirror_perception.backends.pytorch import TorchScriptRunner
-from mirror_perception.errors import ModelError
-from mirror_perception.materials import INDEX_OF
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import ModelError
+from mirror_perception.core.materials import INDEX_OF
+from mirror_perception.inference.backends.pytorch import TorchScriptRunner
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.manifest import Manifest, describe_graph, sha256
 from mirror_perception.recordings.folder import FrameFolder
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.manifest import Manifest, describe_graph, sha256
 from mirror_training.checkpoint import FILE_NAME, Checkpoint, reject_placeholder
 from mirror_training.export.folders import IMPORTED, finish, write_model
 from mirror_training.export.samples import Samples

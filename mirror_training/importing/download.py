@@ -7,8 +7,8 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.manifest import sha256
+from mirror_perception.core.errors import ModelError
+from mirror_perception.inference.models.manifest import sha256
 
 _TIMEOUT = 60
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mirror_perception.arrays import Array
-from mirror_perception.materials import INDEX_OF
-from mirror_perception.segmentation.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
-from mirror_perception.segmentation.manifest import Input, InputName, Output
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.materials import INDEX_OF
+from mirror_perception.inference.models.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
+from mirror_perception.inference.models.manifest import Input, InputName, Output
 
 
 class Network(nn.Module, ABC):

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mirror_perception.materials import UNKNOWN
-from mirror_perception.segmentation.manifest import Input
+from mirror_perception.core.materials import UNKNOWN
+from mirror_perception.inference.models.manifest import Input
 from mirror_training.networks.base import MaterialIndex, Network, Normalise
 from mirror_training.networks.dinov2 import BLOCKS, PATCH, WIDTH, Block, Dinov2, RunBlock
 from mirror_training.networks.mirror_head import DepthEmbedding, MirrorHead, depth_cues, resized

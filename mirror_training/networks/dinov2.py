@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.functional import gelu
 from torch.nn.functional import scaled_dot_product_attention as attention
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 
 PATCH, WIDTH, BLOCKS = 14, 384, 12
 _HEADS = 6

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mirror_perception.materials import INDEX_OF
-from mirror_perception.segmentation.manifest import Input
+from mirror_perception.core.materials import INDEX_OF
+from mirror_perception.inference.models.manifest import Input
 from mirror_training.networks.base import ConvNorm, MaterialIndex, Network, Normalise, conv
 from mirror_training.networks.resnet import ResNet
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.backbone import weights_file
+from mirror_perception.core.errors import ModelError
+from mirror_perception.inference.models.backbone import weights_file
 from mirror_training.networks.resnet import ResNet
 from mirror_training.networks.transfer import RESIDUAL_RULES, Rule, transfer
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from mirror_perception.segmentation.manifest import Input
+from mirror_perception.inference.models.manifest import Input
 from mirror_training.networks.base import ConvNorm, Network, Normalise, conv
 from mirror_training.networks.resnet import ResNet
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
 from mirror_training.scenes import furniture, stagings
 from mirror_training.scenes.clips import Shot
 from mirror_training.scenes.random_rooms import furnished

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.files import new_folder
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.files import new_folder
 from mirror_perception.recordings.calibration import write_calibration
 from mirror_perception.recordings.images import write_image
 from mirror_training.scenes.demo_room import demo_poses, demo_room

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.scenes import finishes, fittings, furniture
 from mirror_training.scenes.room import Room, build_shell
 from mirror_training.scenes.scene import Scene, box, look_at

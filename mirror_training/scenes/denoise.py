@@ -5,7 +5,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 
 _STRIDES = (1, 2, 4, 8)
 _BRIGHTEST = 8.0

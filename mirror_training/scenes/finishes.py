@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.scenes.scene import Finish
 
 _TEXELS = 192

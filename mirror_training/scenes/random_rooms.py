@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.scenes import finishes, fittings, furniture
 from mirror_training.scenes.room import Room, build_shell
 from mirror_training.scenes.scene import Part, Scene, box, look_at

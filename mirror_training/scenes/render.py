@@ -6,10 +6,10 @@ from typing import Any
 import mitsuba as mi
 import numpy as np
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.plane import Plane
-from mirror_perception.materials import INDEX_OF, MIRROR, UNKNOWN
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.materials import INDEX_OF, MIRROR, UNKNOWN
+from mirror_perception.core.plane import Plane
 from mirror_training.scenes.denoise import denoise
 from mirror_training.scenes.scene import Part, Scene
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.camera import Camera
 from mirror_training.scenes import finishes, furniture, robot_places
 from mirror_training.scenes.clips import Shot
 from mirror_training.scenes.render import Renderer

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 
 Vector = Sequence[float] | Array
 Shape = Literal["cube", "sphere", "cylinder", "rectangle", "disk"]
@@ -15,7 +15,7 @@ Shape = Literal["cube", "sphere", "cylinder", "rectangle", "disk"]
 @dataclass(frozen=True, eq=False)
 class Finish:
     material: str
-    """A name from `mirror_perception.materials`. "mirror" reflects."""
+    """A name from `mirror_perception.core.materials`. "mirror" reflects."""
     albedo: Array
     """Linear RGB: (3,), or an (H, W, 3) texture."""
     roughness: float | None = None

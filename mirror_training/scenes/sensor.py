@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 
 Response = Literal["reflection", "nothing", "mixed"]
 """What a sensor returns from a mirror."""

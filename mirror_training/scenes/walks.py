@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.camera import Camera
 from mirror_training.scenes import finishes, fittings, furniture
 from mirror_training.scenes.clips import Shot
 from mirror_training.scenes.random_rooms import furnished

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from torch.utils.data import Dataset
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
 from mirror_training.datasets.compact_samples import CompactSamples
 from mirror_training.datasets.inventory import inventory, without_calibration_frames
 from mirror_training.datasets.labelled import Source

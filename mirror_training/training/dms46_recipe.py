@@ -11,9 +11,9 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import SGD, Optimizer
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.materials import MATERIALS
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.materials import MATERIALS
 from mirror_training.datasets.crops import random_crop
 from mirror_training.datasets.labelled import Source, survey
 from mirror_training.networks.dms46 import Dms46, enlarged

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from mirror_perception.errors import ModelError
+from mirror_perception.core.errors import ModelError
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.teaching import open_teachers, taught

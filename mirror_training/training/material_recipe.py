@@ -8,8 +8,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
 from mirror_training.datasets.inventory import inventory
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.material_tokens import MaterialTokens

@@ -7,9 +7,9 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.optim import SGD, Optimizer
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.segmentation.inputs import fit_labels, network_inputs
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.inference.models.inputs import fit_labels, network_inputs
 from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import Source, survey
 from mirror_training.networks.imagenet import load_imagenet

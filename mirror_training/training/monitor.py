@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from mirror_perception.arrays import Array
-from mirror_perception.segmentation.inputs import fit_color, fit_labels, network_inputs
-from mirror_perception.views.colors import material_colors, overlay
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.colors import material_colors, overlay
+from mirror_perception.inference.models.inputs import fit_color, fit_labels, network_inputs
 from mirror_training.datasets.labelled import Example, Source
 from mirror_training.evaluation.masks import MaskScores
 from mirror_training.evaluation.materials import MaterialScores

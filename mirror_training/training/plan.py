@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from mirror_perception.arrays import Array
+from mirror_perception.core.arrays import Array
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.labelled import Source
 from mirror_training.networks.base import Network

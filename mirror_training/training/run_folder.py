@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 from mirror_training.checkpoint import FILE_NAME, Checkpoint
 from mirror_training.datasets.labelled import Source
 from mirror_training.datasets.teaching import manifests

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from mirror_perception.arrays import Array
-from mirror_perception.errors import InputError
-from mirror_perception.frame import Frame
-from mirror_perception.segmentation.backbone import DINOV2_SMALL, load_weights
-from mirror_perception.segmentation.inputs import fit_labels, network_inputs
-from mirror_perception.segmentation.store import find_model
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
+from mirror_perception.inference.models.inputs import fit_labels, network_inputs
+from mirror_perception.inference.models.store import find_model
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.inventory import Entry, learnable_classes
 from mirror_training.datasets.teaching import Teacher, manifests

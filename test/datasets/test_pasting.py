@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mirror_perception.geometry.survey import Survey
+from mirror_perception.fitting.survey import Survey
 from mirror_training.datasets.labelled import Example, open_source
 from mirror_training.datasets.pasting.composites import composite
 from mirror_training.datasets.pasting.places import on_wall

@@ -1,7 +1,7 @@
 import numpy as np
 
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
 from mirror_perception.recordings.images import write_image
 from mirror_training.evaluation.conditions import close_up, with_borders, with_holes_of
 from support.walls import CAMERA, mask_of, wall

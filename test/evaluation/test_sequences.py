@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
 from mirror_training.evaluation.sequences import track
 from mirror_training.scenes.render import pinhole
 from mirror_training.scenes.walks import FRAMES, walk

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mirror_perception.segmentation.calibration import without_doubtful
-from mirror_perception.segmentation.model import Model
-from mirror_perception.segmentation.network import Network
+from mirror_perception.detection.calibration import without_doubtful
+from mirror_perception.inference.models.model import Model
+from mirror_perception.inference.network import Network
 from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import open_source
 from mirror_training.export.calibration import Trial, calibrate, fit

@@ -11,11 +11,11 @@ import pytest
 import torch
 from PIL import Image
 
-from mirror_perception.errors import ModelError
-from mirror_perception.frame import Frame
-from mirror_perception.segmentation.manifest import read_manifest
-from mirror_perception.segmentation.segmenter import Segmenter
-from mirror_perception.settings import Settings
+from mirror_perception.core.errors import ModelError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.inference.models.manifest import read_manifest
 from support.data import demo_frame
 from support.models import engine_of, training
 from support.released import apple_stand_in, normalised, save_torchscript

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from mirror_perception.cli.main import main as runtime
-from mirror_perception.frame import Frame
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.inference.models.manifest import read_manifest
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.images import read_labels, write_image
-from mirror_perception.segmentation.manifest import read_manifest
-from mirror_perception.settings import Settings
+from mirror_perception.tools.main import main as runtime
 from mirror_training.checkpoint import Checkpoint
 from support.models import engine_of, training
 from support.released import CONFORMANCE, CONFORMANCE_IMAGE, conformance_weights, save_as_in_2019

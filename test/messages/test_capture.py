@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera, ray_images
+from mirror_perception.core.camera import Camera, ray_images
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.settings import CameraSettings
 from mirror_perception.messages.cameras import Infos, camera_from, info_fields
 from mirror_perception.messages.capture import Capture
-from mirror_perception.settings import CameraSettings
 from support.messages import image, info
 
 CAMERA = Camera(64, 48, 50.0, 50.0, 31.5, 23.5, (0.0,) * 5)

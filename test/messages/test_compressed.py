@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 from mirror_perception.messages.images import check_color, check_depth, color_from, depth_from
 from support.data import MIRROR, demo_frame
 from support.messages import (

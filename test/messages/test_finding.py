@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.topics import CAMERAS, Topics, info_beside
 from mirror_perception.messages.finding import find_topics
-from mirror_perception.topics import CAMERAS, Topics, info_beside
 from support.messages import compressed, compressed_color, image, info
 from support.walls import CAMERA
 

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import InputError
 from mirror_perception.messages import IMAGE
 from mirror_perception.messages.images import color_from, depth_from
 from support.messages import image, made

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import CameraSettings
 from mirror_perception.messages.capture import Label
 from mirror_perception.messages.outputs import TOPICS, Outputs
-from mirror_perception.settings import CameraSettings
 from support.floors import WALL, floor_depth
 from support.messages import image, info, made
 from support.walls import CAMERA, GLASS, mask_of, process, wall

@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from mirror_perception.errors import ModelError
-from mirror_perception.segmentation.backbone import weights_file
+from mirror_perception.core.errors import ModelError
+from mirror_perception.inference.models.backbone import weights_file
 from mirror_training.networks.dms46 import Dms46, average_pool
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.networks.mirrornet import MirrorNet

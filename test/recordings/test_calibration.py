@@ -1,8 +1,8 @@
 import pytest
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.errors import InputError
-from mirror_perception.geometry.camera import Camera
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.errors import InputError
 from mirror_perception.recordings.calibration import read_calibration, write_calibration
 
 CLEAN = (DEMO_CLIP / "camera.yaml").read_text()

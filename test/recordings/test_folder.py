@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
 from support.data import MIRROR, small_clip

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from mirror_perception.benchmark.video import swaying_video
-from mirror_perception.materials import MIRROR as MIRROR_CLASS
+from mirror_perception.core.materials import MIRROR as MIRROR_CLASS
 from mirror_perception.messages.images import depth_from, labels_from
 from mirror_perception.messages.mirrors import mirrors_from
+from mirror_perception.tools.bench.video import swaying_video
 from support.data import MIRROR, demo_frame
 from support.ros import NODE, node_with_peer, peer, running, values_of
 

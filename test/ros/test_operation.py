@@ -13,8 +13,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters
 from tf2_msgs.msg import TFMessage
 
+from mirror_perception.core.settings import NodeSettings
 from mirror_perception.ros.publishers import LATCHED
-from mirror_perception.settings import NodeSettings
 from support.floors import floor_depth
 from support.models import fragile_model
 from support.ros import (
@@ -185,8 +185,8 @@ def test_diagnostics_say_downloading(tmp_path, heads_of_0_3):
 
 ON_A_JETSON = """
 import pathlib, sys
-from mirror_perception.backends import hardware
-from mirror_perception.cli.main import main
+from mirror_perception.inference.backends import hardware
+from mirror_perception.tools.main import main
 hardware._JETSON = pathlib.Path(sys.executable)
 main(["node", *sys.argv[1:]])
 """

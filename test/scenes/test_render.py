@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mirror_perception.materials import INDEX_OF
+from mirror_perception.core.materials import INDEX_OF
 from mirror_training.scenes.clips import random_shots
 from mirror_training.scenes.render import Renderer, pinhole
 from mirror_training.scenes.scene import Finish, Light, Scene, box, look_at, sheet

@@ -3,7 +3,7 @@
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from mirror_perception.materials import INDEX_OF, MATERIALS
+from mirror_perception.core.materials import INDEX_OF, MATERIALS
 from mirror_perception.recordings.images import write_image
 
 _COLORS = {"foliage": (30, 140, 40), "glass": (130, 180, 250)}

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
 from support.walls import CAMERA
 
 WALL = 3.0

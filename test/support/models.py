@@ -8,11 +8,16 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from mirror_perception.backends.engines import engine_path
-from mirror_perception.cli.main import main as runtime
-from mirror_perception.segmentation.manifest import Input, Manifest, describe_graph, write_manifest
-from mirror_perception.segmentation.model import Model
-from mirror_perception.segmentation.store import find_model
+from mirror_perception.inference.backends.engines import engine_path
+from mirror_perception.inference.models.manifest import (
+    Input,
+    Manifest,
+    describe_graph,
+    write_manifest,
+)
+from mirror_perception.inference.models.model import Model
+from mirror_perception.inference.models.store import find_model
+from mirror_perception.tools.main import main as runtime
 
 
 def training(*words):

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from mirror_perception.frame import Frame
-from mirror_perception.geometry.camera import Camera
-from mirror_perception.geometry.depth import Depth
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
 from mirror_perception.pipeline import Pipeline
-from mirror_perception.settings import Settings
 
 CAMERA = Camera(160, 120, 140.0, 140.0, 79.5, 59.5)
 GLASS = np.s_[30:90, 50:110]

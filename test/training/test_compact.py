@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from mirror_perception.core.settings import Settings
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.store import SHIPPED
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.store import SHIPPED
-from mirror_perception.settings import Settings
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.training.run_folder import RunFolder
 from support.data import DOORWAY, demo_frame, iou, small_clip

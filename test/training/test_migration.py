@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.model import Model
-from mirror_perception.segmentation.network import Network
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.model import Model
+from mirror_perception.inference.network import Network
 from mirror_training.checkpoint import Checkpoint, read_tensors
 from support.data import MIRROR, demo_frame, small_clip
 from support.models import training

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from mirror_perception import DEMO_CLIP
-from mirror_perception.backends.engines import build_engine
-from mirror_perception.errors import InputError
-from mirror_perception.segmentation.manifest import read_manifest
-from mirror_perception.segmentation.model import Model
+from mirror_perception.core.errors import InputError
+from mirror_perception.inference.backends.engines import build_engine
+from mirror_perception.inference.models.manifest import read_manifest
+from mirror_perception.inference.models.model import Model
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.crops import random_crop
 from mirror_training.export.folders import write_model

@@ -5,10 +5,10 @@ import shutil
 import numpy as np
 import pytest
 
-from mirror_perception.materials import INDEX_OF
+from mirror_perception.core.materials import INDEX_OF
+from mirror_perception.inference.models.inputs import network_inputs
+from mirror_perception.inference.models.store import SHIPPED
 from mirror_perception.recordings.images import read_labels, read_mask
-from mirror_perception.segmentation.inputs import network_inputs
-from mirror_perception.segmentation.store import SHIPPED
 from mirror_training.checkpoint import Checkpoint
 from support.data import DOORWAY, contents, demo_frame, small_clip
 from support.datasets import curve

@@ -15,14 +15,14 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.topics import Topics
 from mirror_perception.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message
 from mirror_perception.messages.finding import find_topics
 from mirror_perception.recordings.bags import storage_files
 from mirror_perception.recordings.bags.cut_mcap import CutMcap
 from mirror_perception.recordings.bags.cut_sqlite import CutSqlite
 from mirror_perception.recordings.bags.types import deserialize
-from mirror_perception.topics import Topics
 
 if sys.version_info >= (3, 14):
     from compression import zstd

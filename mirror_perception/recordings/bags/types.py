@@ -9,7 +9,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from mirror_perception.errors import InputError
+from mirror_perception.core.errors import InputError
 from mirror_perception.messages import Fields, Message
 
 OWN_TYPES = {

@@ -13,9 +13,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
-from mirror_perception.errors import InputError
-from mirror_perception.files import new_folder
-from mirror_perception.materials import Material
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.files import new_folder
+from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields, Message
 from mirror_perception.messages.mirrors import legend_fields
 from mirror_perception.messages.outputs import LEGEND, MATERIAL_TOPICS, STATIC_TRANSFORMS, TOPICS

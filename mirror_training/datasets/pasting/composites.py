@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import size_of
-from mirror_perception.geometry.survey import Survey
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
+from mirror_perception.fitting.survey import Survey
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.pasting import contents, places
 from mirror_training.datasets.pasting.framing import blended, framed

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera, ray_images, size_of
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera, ray_images, size_of
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.pasting.places import Place, depth_of
 from mirror_training.datasets.weak_labels import PICTURE, TELEVISION, WHITEBOARD, WINDOW

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.arrays import Array
-from mirror_perception.geometry.camera import Camera, ray_images
-from mirror_perception.geometry.readings import unit
-from mirror_perception.geometry.survey import Survey
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera, ray_images
+from mirror_perception.fitting.readings import unit
+from mirror_perception.fitting.survey import Survey
 from mirror_training.datasets.weak_labels import DOOR, PICTURE, WALL, WHITEBOARD
 
 _TRIES = 12

@@ -1,0 +1,59 @@
+"""Depth images: their units and their ways of saying "no reading" (REP 117 and 118)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import InputError
+
+_SATURATED = 65535
+"""Some 16-bit sensors use this in place of 0 for "no reading"."""
+
+
+def tolerance(depth: Array) -> Array:
+    """How far a reading may lie from its surface, in metres. Triangulation noise is quadratic."""
+    return 0.012 + 0.004 * np.square(np.minimum(depth, 10.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """A depth image as the sensor sent it, so that untouched pixels can go out bit for bit."""
+
+    raw: Array
+    """(H, W) uint16 in units of `scale`, or float32 in metres."""
+    scale: float = 0.001
+    """Metres per unit of 16-bit depth."""
+
+    def __post_init__(self) -> None:
+        if self.raw.ndim != 2 or self.raw.dtype not in (np.uint16, np.float32):
+            channels = 1 if self.raw.ndim == 2 else self.raw.shape[-1]
+            raise InputError(
+                f"depth must be one channel of uint16 or float32, not {channels} of "
+                f"{self.raw.dtype}"
+            )
+
+    @cached_property
+    def metres(self) -> Array:
+        """(H, W) float32; NaN wherever there is no finite, positive reading."""
+        with np.errstate(invalid="ignore"):
+            if self.raw.dtype == np.float32:
+                values, valid = self.raw, np.isfinite(self.raw) & (self.raw > 0)
+            else:
+                values = self.raw.astype(np.float32) * np.float32(self.scale)
+                valid = (self.raw > 0) & (self.raw < _SATURATED)
+            return np.where(valid, values, np.float32("nan"))
+
+    @property
+    def too_near(self) -> Array:
+        """(H, W) bool: something is closer than the sensor can measure."""
+        with np.errstate(invalid="ignore"):
+            return self.raw < 0
+
+    def encode(self, metres: Array) -> Array:
+        """Metres in this image's unit. NaN, and what 16 bits cannot hold, become "no reading"."""
+        if self.raw.dtype == np.float32:
+            return metres.astype(np.float32)
+        units = np.maximum(np.rint(metres / self.scale), 1)
+        return np.where(units < _SATURATED, units, 0).astype(np.uint16)

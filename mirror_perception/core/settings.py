@@ -1,0 +1,212 @@
+"""Every setting, declared once. ROS parameters, launch arguments, options and docs follow."""
+
+import re
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.materials import INDEX_OF
+
+Value = bool | int | float | str
+_KINDS = {bool: "true or false", int: "a whole number", float: "a float", str: "text"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Value
+    description: str
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    live: bool = False
+    """Whether it can change while the node runs."""
+    listed: bool = False
+    """Whether its text is a list, which ROS may also give as one."""
+
+    @property
+    def allowed(self) -> str:
+        """The constraint in words; empty when there is none."""
+        if self.limits:
+            return "from {:.10g} to {:.10g}".format(*self.limits)
+        return f"one of {', '.join(self.choices)}" if self.choices else ""
+
+    def typed(self, value: Any) -> Value:
+        """From a ROS parameter. `max_age:=1` is not refused for lacking a decimal point."""
+        kind = type(self.default)
+        if self.listed and isinstance(value, list):
+            return ",".join(map(str, value))
+        if type(value) is kind or (type(value) is int and kind is not bool):
+            return kind(value)
+        raise InputError(f"{self.name} must be {_KINDS[kind]}, not {value!r}")
+
+    def parsed(self, text: str) -> Value:
+        kind = type(self.default)
+        try:
+            return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{self.name} must be {_KINDS[kind]}, not {text!r}") from error
+
+    def check(self, value: Any) -> None:
+        outside = self.limits and not self.limits[0] <= value <= self.limits[1]
+        if outside or (self.choices and value not in self.choices):
+            raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
+
+
+def _setting(default: Value, description: str, **constraints: Any) -> Any:
+    return field(default=default, metadata={"description": description, **constraints})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the pipeline needs, with or without ROS."""
+
+    mirror_model: str = _setting("auto", "Finds mirrors: auto, a model's name, or a model folder.")
+    material_model: str = _setting(
+        "auto", "Labels materials: auto, none, a model's name, or a model folder."
+    )
+    backend: str = _setting(
+        "auto",
+        "Runs the networks. A backend that is named and cannot run is an error.",
+        choices=("auto", "tensorrt", "torch", "onnxruntime"),
+    )
+    precision: str = _setting(
+        "auto",
+        "The form of the networks; auto takes the lowest that passed its check at export.",
+        choices=("auto", "fp32", "fp16", "int8"),
+    )
+    backbone_folder: str = _setting(
+        "", "For a heads-only model of 0.3.0: a folder with DINOv2-small's model.safetensors."
+    )
+    mirror_threshold: float = _setting(
+        0.5,
+        "The chance of being a mirror from which a detection counts. Lowering it only adds some.",
+        limits=(0.01, 0.99),
+        live=True,
+    )
+    refine: str = _setting(
+        "none", "crf sharpens outlines with MirrorNet's dense CRF.", choices=("none", "crf")
+    )
+    second_opinion: float = _setting(
+        0.0,
+        "Drops a mirror if dms46's mean probability of mirror or glass is below this; 0 is off.",
+        limits=(0.0, 1.0),
+        live=True,
+    )
+    material_classes: str = _setting(
+        "",
+        "The materials to publish, separated by commas; others become unknown. Empty is all.",
+        listed=True,
+    )
+    depth_scale: float = _setting(0.001, "Metres per unit of 16-bit depth.", limits=(1e-5, 0.1))
+
+    def __post_init__(self) -> None:
+        for setting in self.declared():
+            setting.check(getattr(self, setting.name))
+        if unknown := [name for name in self.named_materials if name not in INDEX_OF]:
+            raise InputError(
+                f"material_classes has {unknown[0]!r}; the materials are {', '.join(INDEX_OF)}"
+            )
+
+    @property
+    def named_materials(self) -> list[str]:
+        return re.findall(r"[^\s,\[\]'\"]+", self.material_classes.lower())
+
+    @classmethod
+    def declared(cls) -> list[Setting]:
+        defaults: dict[str, Any] = {item.name: item.default for item in fields(cls)}
+        return [Setting(item.name, defaults[item.name], **item.metadata) for item in fields(cls)]
+
+
+@dataclass(frozen=True)
+class CameraSettings(Settings):
+    """Adds what a camera's messages need, from topics or from a bag."""
+
+    max_stamp_difference: float = _setting(
+        0.05,
+        "Seconds by which a colour and a depth image may differ and pair.",
+        limits=(0.0, 1.0),
+        live=True,
+    )
+    assume_registered: bool = _setting(
+        False, "Treat depth as registered to colour although its frame id differs.", live=True
+    )
+    cloud_points: int = _setting(
+        20_000,
+        "About how many points the cloud is thinned to.",
+        limits=(100, 25_000_000),
+        live=True,
+    )
+    camera_height: float = _setting(
+        0.0,
+        "Metres from the floor to the camera, for the scan. 0 measures height, pitch and roll from "
+        "the floor in view.",
+        limits=(0.0, 10.0),
+        live=True,
+    )
+    camera_pitch: float = _setting(
+        0.0, "Radians by which the camera looks down.", limits=(-1.5, 1.5), live=True
+    )
+    camera_roll: float = _setting(
+        0.0,
+        "Radians by which the camera is turned clockwise, seen from behind.",
+        limits=(-3.15, 3.15),
+        live=True,
+    )
+    scan_min_height: float = _setting(
+        0.05,
+        "Metres above the floor from which the scan counts a reading, plus 1.5 cm for each metre "
+        "of range.",
+        limits=(0.0, 10.0),
+        live=True,
+    )
+    scan_max_height: float = _setting(
+        1.2,
+        "Metres above the floor up to which it does: the robot's height.",
+        limits=(0.01, 10.0),
+        live=True,
+    )
+    scan_max_range: float = _setting(
+        5.0, "Metres to which the scan reaches.", limits=(0.1, 100.0), live=True
+    )
+    scan_frame: str = _setting(
+        "", "The scan's level frame. Empty takes the node's namespace and name, and _level."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scan_min_height >= self.scan_max_height:
+            raise InputError(
+                f"scan_min_height ({self.scan_min_height:g}) must be below "
+                f"scan_max_height ({self.scan_max_height:g})"
+            )
+
+
+@dataclass(frozen=True)
+class NodeSettings(CameraSettings):
+    """Adds what only a live stream needs."""
+
+    rgb_transport: str = _setting(
+        "auto",
+        "How colour arrives. auto takes raw images where they are offered.",
+        choices=("auto", "raw", "compressed"),
+    )
+    depth_transport: str = _setting(
+        "auto", "The same for depth.", choices=("auto", "raw", "compressedDepth")
+    )
+    max_age: float = _setting(
+        0.0,
+        "Depth is withheld when the newest segmented frame is more seconds old than this. 0 takes "
+        "the larger of 0.5 s and three network periods, and at most 5 s.",
+        limits=(0.0, 60.0),
+        live=True,
+    )
+    segment_every_frame: bool = _setting(
+        False, "Publish only frames that were segmented themselves, at the network's rate."
+    )
+    restart_after: float = _setting(
+        60.0,
+        "Seconds for which a network may hang or keep failing before the node restarts itself. "
+        "0 is never.",
+        limits=(0.0, 3600.0),
+        live=True,
+    )

@@ -1,0 +1,1 @@
+"""Depth, cloud and scan with the surfaces made solid."""

@@ -1,0 +1,1 @@
+"""From networks to mirror masks and material labels."""

@@ -1,0 +1,113 @@
+"""Runs the chosen models on a frame, and brings their outputs to its size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import same_aspect, size_of
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.calibration import without_doubtful
+from mirror_perception.detection.choice import choose_networks
+from mirror_perception.detection.refinement import dense_crf, require_crf, seconded
+from mirror_perception.inference.models.inputs import fit_color, fit_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """What the networks made of a frame. Images are (H, W), at the frame's size."""
+
+    mask: Array
+    probability: Array
+    """float32: the mirror model's own."""
+    refined: Array | None
+    """float32: after the CRF, if it ran."""
+    materials: Array | None
+    """uint8 material indices."""
+
+
+class Segmenter:
+    def __init__(self, settings: Settings, *, find_mirrors: bool = True) -> None:
+        """`find_mirrors=False` loads no mirror model, for callers who bring their own masks."""
+        if settings.refine == "crf":
+            require_crf()
+        names = {"mirror": settings.mirror_model} if find_mirrors else {}
+        if settings.material_model != "none":
+            names["materials"] = settings.material_model
+        self.networks = choose_networks(names, settings)
+        self.uses = {o: f"{n.manifest.name} on {n.backend}" for o, n in self.networks.items()}
+        """In words, what gives each output."""
+        labeller = self.networks.get("materials")
+        self.retune(settings)
+
+        known = labeller.manifest.classes if labeller else ()
+        named = settings.named_materials or known
+        if labeller and (absent := [name for name in named if name not in (*known, "mirror")]):
+            raise InputError(
+                f"{labeller.manifest.name} never gives {absent[0]}, only {', '.join(known)}"
+            )
+        self.legend = [m for m in MATERIALS if labeller and (m.name in named or m.index == MIRROR)]
+        """Every class that a material image can hold; empty when there is no material model."""
+        self._published = np.full(256, UNKNOWN, np.uint8)
+        self._published[[m.index for m in self.legend]] = [m.index for m in self.legend]
+
+    def retune(self, settings: Settings) -> None:
+        """Takes over the thresholds, from the next frame on."""
+        labeller = self.networks.get("materials")
+        if settings.second_opinion and not (labeller and "reflective" in labeller.manifest.outputs):
+            raise InputError("second_opinion needs a material_model that has scores: dms46")
+        self._settings = settings
+
+    def segment(
+        self, frame: Frame, *, mask: Array | None = None, materials: bool = True
+    ) -> Segmentation:
+        """`mask`, (H, W) bool at any scale, stands in for the mirror model."""
+        if mask is not None and not same_aspect(size_of(mask), frame.size):
+            raise InputError(
+                "the mask is {}x{} but the frame is {}x{}".format(*size_of(mask), *frame.size)
+            )
+        settings = self._settings
+        doubts = bool(settings.second_opinion)
+        outputs = self._infer(frame, mirror=mask is None, materials=materials, reflective=doubts)
+        seen = np.asarray(outputs["mirror"] if mask is None else mask, np.float32)
+        probability = kept = cv2.resize(seen, frame.size)
+        outline, refined = settings.mirror_threshold, None
+        if mask is None and (calibration := self.networks["mirror"].manifest.calibration):
+            seen = without_doubtful(seen, calibration, outline, frame.depth is not None)
+            kept, outline = cv2.resize(seen, frame.size), calibration.outline
+        if settings.refine == "crf":
+            kept = refined = dense_crf(fit_color(frame.color, frame.size), kept)
+        mask = kept >= outline
+        if "reflective" in outputs:
+            reflective = cv2.resize(outputs["reflective"], frame.size)
+            mask = seconded(mask, reflective, settings.second_opinion)
+        labels = self._labels(outputs, frame) if "materials" in outputs else None
+        return Segmentation(mask, probability, refined, labels)
+
+    @property
+    def labels_apart(self) -> bool:
+        """Whether materials have a network of their own, which finding mirrors does not need."""
+        labeller = self.networks.get("materials")
+        return (
+            labeller not in (None, self.networks.get("mirror"))
+            and not self._settings.second_opinion
+        )
+
+    def label(self, frame: Frame) -> Array:
+        """Materials alone."""
+        return self._labels(self.networks["materials"].infer(frame, ["materials"]), frame)
+
+    def _labels(self, outputs: dict[str, Array], frame: Frame) -> Array:
+        return fit_labels(self._published[outputs["materials"].astype(np.uint8)], frame.size)
+
+    def _infer(self, frame: Frame, **wanted: bool) -> dict[str, Array]:
+        outputs: dict[str, Array] = {}
+        sources = {**self.networks, "reflective": self.networks.get("materials")}
+        for network in set(self.networks.values()):
+            names = [name for name, n in sources.items() if n is network and wanted[name]]
+            outputs |= network.infer(frame, names) if names else {}
+        return outputs

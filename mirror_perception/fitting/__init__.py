@@ -1,0 +1,1 @@
+"""From masks to planes and outlines, by the depth around them."""

@@ -1,0 +1,37 @@
+"""Finds the floor: the level surface that nothing is under."""
+
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.fitting.readings import Readings, unit
+from mirror_perception.fitting.survey import Survey
+
+_LEVEL = np.cos(np.radians(20))
+_FEWEST_READINGS = 10
+_LOWEST_CAMERA = 0.05
+_MOST_UNDER = 0.02
+
+
+def find_floor(survey: Survey) -> Array | None:
+    """Its (3,) coefficients. An upright mirror continues the floor, so reflections count too."""
+    grid, level = survey.grid, survey.normals @ survey.axes[0] > _LEVEL
+    if level.sum() < _FEWEST_READINGS:
+        return None
+    down, readings = unit(np.median(survey.normals[level], axis=0)), grid[level]
+    drops = readings.points @ down
+    lowest = np.percentile(drops, 90)
+    on_it = np.abs(drops - lowest) < 0.05 + 0.04 / readings.inverse
+    for _ in range(3):
+        if on_it.sum() < _FEWEST_READINGS or lowest < _LOWEST_CAMERA:
+            return None
+        floor = np.linalg.lstsq(readings.rays[on_it], readings.inverse[on_it], rcond=None)[0]
+        on_it = np.abs(readings.behind(floor)) < 1.5
+    # A counter that runs into a mirror is level too, but the room goes on below it.
+    under = heights(grid, floor) < -0.06 - 0.02 / grid.inverse
+    is_floor = unit(floor) @ down > _LEVEL and under.sum() < _MOST_UNDER * grid.valid.sum()
+    return floor if is_floor else None
+
+
+def heights(readings: Readings, floor: Array) -> Array:
+    """Metres above the floor."""
+    return np.asarray((1 - readings.points @ floor) / np.linalg.norm(floor))

@@ -1,0 +1,105 @@
+"""Turns a mask into mirrors: one plane and outline for each."""
+
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera
+from mirror_perception.core.mirror import Mirror, Sighting
+from mirror_perception.core.regions import Region
+from mirror_perception.fitting.doorway import is_doorway
+from mirror_perception.fitting.joining import mirrors_in
+from mirror_perception.fitting.outline import snapped
+from mirror_perception.fitting.plane_fit import Fit, fit_region
+from mirror_perception.fitting.rim import rim_of
+from mirror_perception.fitting.survey import Survey
+
+_UNKNOWN_RIM = 2.0
+"""Metres, when no reading at all lies outside the mask. Nearer things may be real, and stay."""
+
+
+def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sighting]:
+    """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading. Sightings do not overlap."""
+    if not mask.any():
+        return []
+    survey, taken = Survey(mask, metres, camera), np.zeros_like(mask)
+    fits, left_over = mirrors_in(survey)
+    for region in [*(fit.region for fit in fits), *left_over]:
+        taken[region.window] |= region.inside
+    fits = [fit for fit in fits if not is_doorway(fit, survey, color)]
+
+    sightings = list[Sighting]()
+    for fit in (fit for fit in fits if fit.established):
+        sightings.append(_with_plane(len(sightings) + 1, fit, survey, taken))
+    doubtful = [fit for fit in fits if not fit.established]
+    if sightings and doubtful:
+        # A mirror that is solid now can be the missing rim of its neighbour in a corner.
+        survey = _with_solid(sightings, survey)
+        doubtful = [fit_region(fit.region, survey) for fit in doubtful]
+    for fit in (fit for fit in doubtful if fit.established or not _is_seamless(fit, survey)):
+        number = len(sightings) + 1
+        sightings.append(
+            _with_plane(number, fit, survey, taken)
+            if fit.established
+            else _without_plane(number, fit.region, fit.confidence, survey)
+        )
+    for region in left_over:
+        sightings.append(_without_plane(len(sightings) + 1, region, 0.0, survey))
+    return sightings
+
+
+def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
+    """Adds the mirror's pixels to `taken`."""
+    plane, region, glass = fit.plane, fit.region, None
+    if not _is_solid(fit, survey) and not _is_seamless(fit, survey):
+        glass = plane.depth_in(survey.camera, region.window)
+        region = snapped(region, glass, survey, taken, fit.widening)
+        taken[region.window] |= region.inside
+    outline = plane.points_along(survey.camera.rays(*region.corners()))
+    mirror = Mirror(number, plane, outline, fit.confidence)
+    return Sighting(mirror, region, glass)
+
+
+def _is_solid(fit: Fit, survey: Survey) -> bool:
+    """Whether the sensor sees the surface itself, as it does a picture or a screen."""
+    behind = fit.glass.behind(fit.planes[0])
+    on = np.abs(behind) < 2
+    if on.mean() <= 1 / 2 or (behind > 3).any():
+        return False
+    # The blank borders that registration leaves are no holes in it.
+    sensed, rays = survey.grid.rays[survey.grid.valid], fit.glass.rays
+    in_view = ((rays >= sensed.min(0, initial=1)) & (rays <= sensed.max(0, initial=-1))).all(axis=1)
+    return bool(on.sum() > 2 / 3 * (in_view | fit.glass.valid).sum())
+
+
+def _is_seamless(fit: Fit, survey: Survey) -> bool:
+    """Whether the region is part of an unbroken surface, flat or not, on all of its sides."""
+    around = len(fit.rim) > 0 and np.linalg.norm(fit.rim.outward.mean(axis=0)) < 0.2
+    if not around or fit.rim.stepped.mean() > 0.05 or fit.glass.valid.mean() < 0.9:
+        return False
+    inner = fit.region.holds(*survey.grid_pixels)
+    return bool(inner.any() and np.isnan(survey.normals[inner, 0]).mean() < 0.25)
+
+
+def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:
+    mask, metres = survey.mask.copy(), survey.metres.copy()
+    for sighting in sightings:
+        window, inside = sighting.region.window, sighting.region.inside
+        mask[window] &= ~inside
+        if sighting.limit is not None:
+            np.fmin(metres[window], sighting.limit, out=metres[window], where=inside)
+    return Survey(mask, metres, survey.camera)
+
+
+def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:
+    depth = _rim_depth(region, survey)
+    mirror = Mirror(number, None, survey.camera.rays(*region.corners()) * depth, confidence)
+    return Sighting(mirror, region, np.full(region.inside.shape, depth, np.float32))
+
+
+def _rim_depth(region: Region, survey: Survey) -> float:
+    """The rim's far side, since what is nearer than that may be standing before the glass."""
+    rim = rim_of(region, survey)
+    readings = 1 / rim.edge.inverse[rim.sunken < 1]
+    if not len(readings):
+        readings = survey.metres[~survey.mask & np.isfinite(survey.metres)]
+    return float(np.percentile(readings, 80)) if len(readings) else _UNKNOWN_RIM

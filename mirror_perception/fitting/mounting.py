@@ -1,0 +1,46 @@
+"""Moves a plane from the wall or the frame that the rim shows, to the glass."""
+
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.fitting.rim import Rim
+
+_DEEPEST_CABINET = 0.3
+_DEEPEST_FRAME = 0.12
+_ON_THE_WALL = 0.009
+"""Metres. Glass and backing hang on a wall, not in it."""
+_LEAST_SHARE = 0.08
+"""Of the rim. One side of a cabinet is often all that shows."""
+
+
+def on_glass(plane: Array, rim: Rim) -> Array:
+    """The plane moved along its normal: out to a cabinet's door, or back into a thick frame."""
+    heights, drops, slides = _relief(plane, rim)
+    # A cabinet's side runs straight back from its edge. Something that merely stands before a
+    # mirror does not: it comes nearer from its silhouette.
+    least = np.maximum(0.04, rim.edge.slack / np.square(rim.edge.inverse))[:, None]
+    straight_back = ((drops > least) & (slides < 0.04 + 0.3 * drops)).any(axis=1)
+    flank = straight_back & ~(drops[:, -1] < 0.4 * heights)
+    enough, shift = max(_LEAST_SHARE * len(rim), 4), 0.0
+    proud = flank & (heights > 0.06) & (heights < _DEEPEST_CABINET) & (rim.sunken < 0.5)
+    # Seen at an angle, a frame shows its inner side, which ends at the glass.
+    rising = ((drops < -0.03) & (slides < 0.01 - 0.4 * drops))[:, :2].any(axis=1)
+    recessed = rising & (heights < -0.02) & (heights > -_DEEPEST_FRAME)
+    if proud.sum() >= enough:
+        shift = float(np.percentile(heights[proud], 70))
+    elif recessed.sum() >= enough:
+        # Not all the way: a blurred edge looks the same, and too near is the safer error.
+        shift = 0.7 * float(np.median(heights[recessed]))
+    elif np.mean(np.abs(rim.beyond[:, 0].behind(plane)) < 1) > 0.4:
+        shift = _ON_THE_WALL
+    return np.asarray(plane / max(1 - shift * np.linalg.norm(plane), 0.5))
+
+
+def _relief(plane: Array, rim: Rim) -> tuple[Array, Array, Array]:
+    """(N,) heights of the edges over the plane, in metres; and (N, 4) how far the readings
+    outside each edge are from it, backward and sideways."""
+    length, edge = np.linalg.norm(plane), rim.edge.points
+    moves = np.hstack([rim.beside.points, rim.beyond.points]) - edge[:, None]
+    drops = moves @ (plane / length)
+    slides = np.sqrt(np.maximum(np.square(moves).sum(axis=2) - np.square(drops), 0))
+    return (1 - edge @ plane) / length, drops, slides

@@ -1,0 +1,91 @@
+"""Chooses a region's plane, and says how far it can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.plane import Plane
+from mirror_perception.core.regions import Region
+from mirror_perception.fitting.candidates import disagreement, propose
+from mirror_perception.fitting.cues import cues_for, scores
+from mirror_perception.fitting.mounting import on_glass
+from mirror_perception.fitting.readings import Readings, closeness, ramp
+from mirror_perception.fitting.rim import Rim, rim_of
+from mirror_perception.fitting.survey import Survey
+
+LEAST_CONFIDENCE = 0.4
+"""Below this a plane is not published."""
+_WELL_HELD = 0.3
+_WIDENING = 16
+FEWEST_STATIONS = 12
+_GLASS_SAMPLES = 150
+_RIVAL = 0.15
+"""Metres by which a plane differs from the best, to count as another answer."""
+_CLEAR_LEAD = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    region: Region
+    rim: Rim
+    glass: Readings
+    """A sample of the region."""
+    planes: Array
+    """(M, 3) coefficients, the best first. There may be none."""
+    confidence: float
+    widening: int = 0
+    """Steps outside the region's border at which the rim was found."""
+
+    @property
+    def established(self) -> bool:
+        return self.confidence >= LEAST_CONFIDENCE
+
+    @property
+    def plane(self) -> Plane:
+        """Of the glass, which may stand off from the best of `planes`."""
+        return Plane.from_inverse_depth(on_glass(self.planes[0], self.rim))
+
+    @property
+    def share(self) -> float:
+        """Of the rim, that lies on the best plane."""
+        return float(self.support(self.planes[0])) if len(self.planes) else 0.0
+
+    def support(self, planes: Array) -> Array:
+        """The share of the rim that lies on (3,) or each of (M, 3) planes."""
+        return np.asarray(closeness(self.rim.edge.behind(planes)).sum(-1) / max(len(self.rim), 1))
+
+
+def fit_region(region: Region, survey: Survey) -> Fit:
+    glass = survey.read(*region.sample(_GLASS_SAMPLES))
+    fit = _fit(region, glass, survey, 0)
+    if fit.share > _WELL_HELD:
+        return fit
+    # A bevel, a shiny frame or a timid mask can leave reflections well outside the border.
+    wider = _fit(region, glass, survey, _WIDENING)
+    return wider if wider.share > max(fit.share + 0.15, _WELL_HELD) else fit
+
+
+def _fit(region: Region, glass: Readings, survey: Survey, widening: int) -> Fit:
+    rim = rim_of(region, survey, widening)
+    if len(rim) < FEWEST_STATIONS or not len((found := propose(rim, glass, survey.axes)).planes):
+        return Fit(region, rim, glass, np.empty((0, 3)), 0.0)
+    score = scores(cues := cues_for(found.planes, rim, glass, survey))
+    order = np.argsort(-score, kind="stable")
+    planes, score = found.planes[order], score[order]
+    rivalry = ramp(disagreement(planes, planes[0], glass.rays), _RIVAL / 2, _RIVAL)
+    lead = np.min(score[0] - score + _CLEAR_LEAD * (1 - rivalry))
+    # Candidates that nearly agree are one answer, and their mean is steadier than any of them.
+    weights = np.exp(score - score[0]) * (rivalry < 0.5)
+    planes[0] = weights @ planes / weights.sum()
+    best = {name: values[order[0]] for name, values in cues.items()}
+    confidence = _confidence(best, min(lead, _CLEAR_LEAD), found.deviation[order[0]])
+    return Fit(region, rim, glass, planes, confidence, widening)
+
+
+def _confidence(cues: dict[str, Array], lead: float, deviation: float) -> float:
+    """The chance that the plane is within 10 cm of the glass."""
+    odds = -0.7 + 0.6 * lead - 1.5 * np.log(max(deviation / 0.008, 1))
+    odds += 2.5 * cues["sides with an edge on it"] - 4 * cues["hardly any edge on it"]
+    odds -= 2 * ramp(cues["edge far behind it, with a step"], 0.05, 0.3)
+    return float(1 / (1 + np.exp(-odds)))

@@ -1,1 +1,0 @@
-"""Cameras, planes and depth correction, in metres. NumPy and OpenCV only."""

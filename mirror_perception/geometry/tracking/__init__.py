@@ -1,1 +1,0 @@
-"""Follows the camera through a stream of frames, and remembers the mirrors that it passed."""

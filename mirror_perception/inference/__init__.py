@@ -1,0 +1,1 @@
+"""Runs networks: model folders, and the backends that load them."""

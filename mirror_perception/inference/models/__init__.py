@@ -1,0 +1,1 @@
+"""Model folders: their format, where they are found, and what their graphs take."""

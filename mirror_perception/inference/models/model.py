@@ -1,0 +1,53 @@
+"""A model folder that is ready to run."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import cast
+
+from mirror_perception.core.errors import ModelError
+from mirror_perception.inference.models.manifest import (
+    WEIGHTS,
+    Graph,
+    GraphFile,
+    Precision,
+    read_manifest,
+    verified,
+)
+from mirror_perception.inference.models.migration import whole_model
+
+_log = logging.getLogger(__name__)
+
+
+class Model:
+    def __init__(self, source: Path, backbone_folder: str = "") -> None:
+        backbone = Path(backbone_folder).expanduser() if backbone_folder else None
+        folder = whole_model(source, backbone)
+        self._folder, self.manifest = folder, read_manifest(folder)
+        self._remedy = "install it again" if folder == source else f"delete {folder} to rebuild it"
+
+    def precision(self, asked: str, *, on_gpu: bool) -> Precision:
+        manifest = self.manifest
+        if asked == "auto":
+            return manifest.gpu_precision if on_gpu else manifest.cpu_precision
+        precision = cast(Precision, asked)
+        if (check := manifest.checks.get(precision)) and not check.passed:
+            _log.warning("%s in %s failed its check: %s", manifest.name, asked, check.finding)
+        return precision
+
+    def graph(self, precision: Precision) -> GraphFile:
+        name, graphs = self.manifest.name, self.manifest.graphs
+        if not graphs:
+            raise ModelError(f"{name} was imported as a TorchScript module, which only torch runs")
+        if precision not in graphs:
+            raise ModelError(f"{name} has no {precision} graph, only {', '.join(graphs)}")
+        return self.file(graphs[precision])
+
+    def file(self, graph: Graph) -> GraphFile:
+        path = verified(self._folder / graph.file, graph.sha256, self._remedy)
+        identity, shared = graph.sha256, self.manifest.weights_sha256
+        if shared is not None:
+            verified(self._folder / WEIGHTS, shared, self._remedy)
+            identity = hashlib.sha256(f"{identity}{shared}".encode()).hexdigest()
+        # Runtimes refuse shared weights that a link leads to, as `--symlink-install` leaves them.
+        return GraphFile(path.resolve(), identity, self.manifest.inputs["image"])

@@ -1,1 +1,0 @@
-"""Runs the pipeline on a camera that does not wait. It knows nothing of ROS."""

@@ -1,0 +1,1 @@
+"""The map of the world's surfaces, and its file."""

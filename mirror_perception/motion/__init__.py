@@ -1,0 +1,1 @@
+"""Where the camera is: from TF, or from the images where there is no TF."""

@@ -1,1 +1,0 @@
-"""Model folders, and running them on frames to get mirror probabilities and material labels."""

@@ -1,0 +1,157 @@
+"""Runs the measurements, and prints them as tables."""
+
+import platform
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+
+from mirror_perception import __version__
+from mirror_perception.core.camera import Size
+from mirror_perception.core.errors import MirrorPerceptionError, ModelError
+from mirror_perception.core.settings import Settings
+from mirror_perception.inference.agreement import Agreement
+from mirror_perception.inference.backends import hardware
+from mirror_perception.inference.models.manifest import read_manifest
+from mirror_perception.inference.models.store import (
+    PAPER_MODELS,
+    find_model,
+    home,
+    installed_models,
+)
+from mirror_perception.ros import require_ros
+from mirror_perception.tools.bench.stages import STAGES, Timing, time_pipeline
+
+PARTS = ("models", "scaling", "node")
+_SIZE, _WIDE, _TENFOLD = (640, 480), (1280, 720), (2024, 1518)
+_COLUMNS = (*STAGES, "Hz", "p50", "p95", "peak MB", "speed-up", "networks", "off fp32")
+
+
+def bench(parts: Sequence[str], settings: Settings, seconds: float) -> None:
+    print(f"{platform.machine()}, {hardware.gpu_name() or 'no GPU'}. Times are milliseconds.")
+    if "models" in parts:
+        _models(settings)
+    if "scaling" in parts:
+        _scaling(settings)
+    if "node" in parts:
+        _node(settings, seconds)
+
+
+def _models(settings: Settings) -> None:
+    pairs, reference = {}, None
+    for name in installed_models():
+        if "mirror" in (outputs := read_manifest(find_model(name)).outputs):
+            pairs[name] = name, name if "materials" in outputs else "none"
+    if missing := [
+        module for module in ("torch", "onnxscript", "pydensecrf") if not find_spec(module)
+    ]:
+        print(f"No reference: it needs {', '.join(missing)}; make setup EXTRAS='training crf'")
+    else:
+        pairs["mirrornet + dms46"], reference = _reference()
+
+    _heading(f"One {_SIZE[0]}x{_SIZE[1]} frame", _COLUMNS)
+    for title, (mirrors, materials) in pairs.items():
+        chosen, first = replace(settings, mirror_model=mirrors, material_model=materials), None
+        for backend, precision in _backends(settings):
+            try:
+                timing = time_pipeline(replace(chosen, backend=backend, precision=precision), _SIZE)
+            except ModelError as error:
+                print(f"{title}, {backend} {precision}: {error}")
+                continue
+            (agreement := Agreement()).add((first := first or timing).outputs, timing.outputs)
+            ours = np.median(timing.totals), timing.stages["segment"]
+            speeds = [f"{r:.1f}" for r in np.divide(reference, ours)] if reference else ["-", "-"]
+            _row(
+                f"{title}, {timing.backend}",
+                [*_cells(timing), *speeds, f"{agreement.difference:.1%}"],
+            )
+
+
+def _reference() -> tuple[tuple[str, str], list[float]]:
+    """The paper's two models, and the seconds that they take eagerly, with the CRF and without."""
+    folders = {name: home() / "bench" / __version__ / name for name in PAPER_MODELS.values()}
+    folders |= {name: find_model(name) for name in folders if name in installed_models()}
+    # The runtime never imports the networks' code, so the companion package times them.
+    command = [sys.executable, "-m", "mirror_training.reference", *map(str, folders.values())]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise MirrorPerceptionError("the reference could not be timed; its message is above")
+    *lines, total = done.stdout.splitlines()
+    print("", *lines, sep="\n")
+    mirrors, materials = map(str, folders.values())
+    return (mirrors, materials), [float(seconds) for seconds in total.split()]
+
+
+def _backends(settings: Settings) -> Iterator[tuple[str, str]]:
+    """fp32 on the CPU comes first: the others are compared with it."""
+    yield "onnxruntime", "fp32"
+    for backend in ("onnxruntime", *hardware.GPU_BACKENDS):
+        on_cpu = backend == "onnxruntime"
+        usable = on_cpu or not (hardware.missing_library(backend) or hardware.gpu_obstacle(backend))
+        if backend == settings.backend or (usable and settings.backend == "auto"):
+            best = "int8" if on_cpu else "auto"
+            yield backend, best if settings.precision == "auto" else settings.precision
+
+
+def _scaling(settings: Settings) -> None:
+    _heading("By size", _COLUMNS[:-3])
+    small, large = (time_pipeline(settings, size) for size in (_SIZE, _TENFOLD))
+    for size, timing in ((_SIZE, small), (_TENFOLD, large)):
+        _row(f"{size[0]}x{size[1]}, {timing.backend}", _cells(timing))
+    growth = [large.stages[stage] / small.stages[stage] for stage in STAGES]
+    memory = large.peak_bytes / small.peak_bytes
+    _row("ratio, for 10 times the pixels", [*(f"{g:.1f}" for g in growth), *"---", f"{memory:.1f}"])
+
+
+def _node(settings: Settings, seconds: float) -> None:
+    try:
+        require_ros()
+    except MirrorPerceptionError as error:
+        print(f"\nNo node: {error}")
+        return
+    from mirror_perception.tools.bench.node import measure_nodes
+
+    columns = (
+        "answered",
+        "solid",
+        "Hz",
+        "p50",
+        "p95",
+        "p95/relay",
+        "network",
+        "MB early",
+        "MB late",
+    )
+    _heading(f"Over DDS, 30 Hz for {seconds:g} s", columns)
+    runs: list[tuple[Size, float]] = [(_SIZE, seconds), (_WIDE, min(seconds, 20))]
+    for size, duration in runs:
+        relay, node = measure_nodes(settings, size, duration)
+        for name, run in (("relay", relay), ("node", node)):
+            (p50, p95), ratio = 1000 * run.latency, run.latency[1] / relay.latency[1]
+            cells = [f"{run.answered:.1%}", f"{run.solid:.1%}", f"{30 * run.answered:.1f}"]
+            cells += [f"{p50:.1f}", f"{p95:.1f}", f"{ratio:.1f}", run.network or "-"]
+            _row(f"{name}, {size[0]}x{size[1]}", cells + [f"{b / 1e6:.0f}" for b in run.memory])
+
+
+def _cells(timing: Timing) -> list[str]:
+    p50, p95 = 1000 * np.percentile(timing.totals, (50, 95))
+    stages = (f"{1000 * timing.stages[stage]:.1f}" for stage in STAGES)
+    return [
+        *stages,
+        f"{1000 / p50:.1f}",
+        f"{p50:.0f}",
+        f"{p95:.0f}",
+        f"{timing.peak_bytes / 1e6:.0f}",
+    ]
+
+
+def _row(title: str, cells: Sequence[str]) -> None:
+    print(f"{title:<38}", *(f"{cell:>9}" for cell in cells), flush=True)
+
+
+def _heading(title: str, columns: Sequence[str]) -> None:
+    print()
+    _row(title, columns)

@@ -1,0 +1,105 @@
+"""What each command does. A docstring is the command's help."""
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from mirror_perception import DEMO_CLIP
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.settings import CameraSettings, Settings
+from mirror_perception.ros import require_ros
+from mirror_perception.tools.program import settings_from, topics_from
+
+if TYPE_CHECKING:
+    from mirror_perception.tools.run.bag import BagSummary
+    from mirror_perception.tools.run.results import Summary
+
+_FOLDER_RATE = 5.0
+
+
+def run(options: Namespace) -> int:
+    """Process a frame folder or a bag, with no ROS needed."""
+    from mirror_perception.recordings.bags import is_bag
+    from mirror_perception.tools.run.folder import process_folder
+
+    settings, masks = settings_from(options, CameraSettings), options.masks
+    if not is_bag(options.input):
+        return _finish(
+            process_folder(options.input, options.out, settings, masks, options.sequence)
+        )
+    if masks:
+        raise InputError("--masks are matched to frames by name, and a bag's frames have none")
+    from mirror_perception.tools.run.bag import process_bag
+
+    return _finish(process_bag(options.input, options.out, settings, topics_from(options)))
+
+
+def demo(options: Namespace) -> int:
+    """Run the default model on a short rendered clip, and write a report."""
+    if not options.ros:
+        from mirror_perception.tools.run.folder import process_folder
+
+        return _finish(process_folder(DEMO_CLIP, options.out, Settings(), sequence=True))
+    require_ros()
+    from mirror_perception.tools.play.demo import through_node
+
+    return _finish(through_node(DEMO_CLIP, options.out))
+
+
+def node(options: Namespace) -> None:
+    """Start the ROS 2 node."""
+    require_ros()
+    from mirror_perception.ros.node import serve
+
+    serve(options.ros_arguments, options.set)
+
+
+def play(options: Namespace) -> int:
+    """Publish a frame folder or a bag as a camera would."""
+    require_ros()
+    from mirror_perception.recordings.bags import is_bag
+    from mirror_perception.tools.play import bag, folder, recorder
+
+    source, rate, arguments = options.input, options.rate, options.ros_arguments
+    if is_bag(source):
+        if options.record:
+            raise InputError("--record takes a frame folder; `run` writes the results for a bag")
+        bag.play_bag(source, topics_from(options), rate, options.loop, arguments)
+        return 0
+    if options.record:
+        return _finish(recorder.record_node(source, options.record, arguments))
+    return int(folder.play(source, rate or _FOLDER_RATE, options.loop, arguments) > 0)
+
+
+def models(options: Namespace) -> None:
+    """List the models, or prepare them: build the engines that first use would."""
+    from mirror_perception.tools.models import list_models, prepare_models
+
+    if options.action == "list":
+        list_models(options.names)
+    else:
+        prepare_models(options.names, settings_from(options, Settings))
+
+
+def doctor(options: Namespace) -> int:
+    """Prove each model on each usable backend, look at the live topics, and say what to change."""
+    from mirror_perception.tools.doctor.machine import examine_models, examine_ros
+
+    settings, healthy = settings_from(options, CameraSettings), True
+    if options.only != "topics":
+        healthy = examine_models(options.names, settings)
+    if options.only != "models":
+        healthy &= examine_ros(topics_from(options), settings)
+    return int(not healthy)
+
+
+def bench(options: Namespace) -> None:
+    """Measure speed and memory: each model and backend, the reference, and the node over DDS."""
+    from mirror_perception.tools.bench import report
+
+    parts = options.only or report.PARTS
+    report.bench(parts, settings_from(options, Settings), options.seconds)
+
+
+def _finish(summary: "Summary | BagSummary") -> int:
+    print(summary)
+    return int(summary.dropped > 0)

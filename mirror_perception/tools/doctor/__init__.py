@@ -1,0 +1,1 @@
+"""`mirror-perception doctor`."""

@@ -1,0 +1,92 @@
+"""The commands and their options."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from mirror_perception import __version__
+from mirror_perception.core.settings import CameraSettings
+from mirror_perception.tools import commands
+from mirror_perception.tools.program import add_command, add_settings, add_topics, execute, within
+
+_INPUT = "a folder with image/, depth/ and camera.yaml, or a ROS 2 bag"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    split = words.index("--ros-args") if "--ros-args" in words else len(words)
+    parser = build_parser()
+    options = parser.parse_args(words[:split])
+    options.ros_arguments = words[split:]
+    if options.ros_arguments and options.command not in (commands.node, commands.play):
+        parser.error("only node and play take --ros-args")
+    return execute(parser.prog, options)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "mirror-perception", description="Finds mirrors in RGB-D frames and makes them solid."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = add_command(subparsers, commands.run)
+    run.add_argument("input", type=Path, help=_INPUT)
+    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
+    run.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
+    run.add_argument("--sequence", action="store_true", help="it is a video: track the mirrors")
+    add_topics(run, "a bag's topics")
+    add_settings(run, kind=CameraSettings)
+
+    demo = add_command(subparsers, commands.demo)
+    demo.add_argument(
+        "--out", type=Path, default=Path("mirror-demo"), metavar="DIR", help="default: %(default)s"
+    )
+    demo.add_argument("--ros", action="store_true", help="send the clip through the node, over DDS")
+
+    node = add_command(subparsers, commands.node)
+    node.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter, whatever the ROS arguments say",
+    )
+    node.epilog = "Remap topics and give parameter files after --ros-args."
+
+    play = add_command(subparsers, commands.play)
+    play.add_argument("input", type=Path, help=_INPUT)
+    play.add_argument(
+        "--rate", type=within(0.01, 1000.0), help="frames a second; default: 5, or a bag's own pace"
+    )
+    mode = play.add_mutually_exclusive_group()
+    mode.add_argument("--loop", action="store_true", help="start again at the end")
+    mode.add_argument(
+        "--record",
+        type=Path,
+        metavar="DIR",
+        help="wait for the node's answer to each frame, and write the answers as run would",
+    )
+    add_topics(play, "a bag's topics")
+    play.epilog = "Remap topics with --ros-args -r FROM:=TO."
+
+    bench = add_command(subparsers, commands.bench)
+    bench.add_argument("--only", action="append", choices=["models", "scaling", "node"])
+    bench.add_argument(
+        "--seconds", type=within(2.0, 86400.0), default=20.0, help="of the node's run; default: 20"
+    )
+    add_settings(bench, "mirror_model", "material_model", "backend", "precision", "backbone_folder")
+
+    models = add_command(subparsers, commands.models)
+    models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")
+    doctor = add_command(subparsers, commands.doctor)
+    for command in (models, doctor):
+        command.add_argument("names", nargs="*", metavar="MODEL", help="default: all installed")
+    loading = "backend", "precision", "backbone_folder"
+    add_settings(models, *loading)
+    doctor.add_argument("--only", choices=["models", "topics"])
+    add_topics(doctor, "the camera's topics")
+    reading = "depth_scale", "max_stamp_difference", "assume_registered"
+    add_settings(doctor, *loading, *reading, kind=CameraSettings)
+    return parser

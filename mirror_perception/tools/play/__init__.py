@@ -1,0 +1,1 @@
+"""`mirror-perception play`: recordings as a live camera."""

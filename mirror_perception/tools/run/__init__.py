@@ -1,0 +1,1 @@
+"""`mirror-perception run`: the pipeline over a frame folder or a bag."""

@@ -1,0 +1,90 @@
+"""Writes what was made of each frame of a folder."""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.mirror import Mirror
+from mirror_perception.correction.result import Result
+from mirror_perception.recordings.folder import FrameFolder
+from mirror_perception.recordings.images import write_image
+from mirror_perception.tools.report.page import PAGE, Report
+from mirror_perception.tools.run.destination import INDEX, LAYERS, staged_results
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Summary:
+    frames: int
+    with_mirrors: int
+    dropped: int
+    report: Path
+
+    def __str__(self) -> str:
+        dropped = f", {self.dropped} dropped" if self.dropped else ""
+        return (
+            f"{self.frames} frames, {self.with_mirrors} with a mirror{dropped}\n"
+            f"Report: {self.report.resolve()}"
+        )
+
+
+def record(
+    folder: FrameFolder,
+    process: Callable[[str, Frame], Result],
+    out: Path,
+    method: str,
+    other_inputs: Sequence[Path] = (),
+) -> Summary:
+    """Processes every frame. A bad one is named and dropped; `method` heads the report."""
+    with_mirrors, errors = 0, []
+    lines: list[dict[str, Any]] = []
+    with staged_results(out, [folder.path, *other_inputs]) as staging, logging_redirect_tqdm():
+        report = Report(staging, folder.path.resolve().name, method)
+        for name in tqdm(folder.names, "Frames", unit="frame"):
+            try:
+                frame = folder.read(name)
+                result = process(name, frame)
+            except InputError as error:
+                _log.warning("Dropped frame %s: %s", name, error)
+                errors.append(str(error))
+                report.add_failure(name, str(error))
+                lines.append({"frame": name, "mirrors": None, "error": str(error)})
+                continue
+            _write_images(staging, name, result)
+            report.add(name, frame, result)
+            lines.append({"frame": name, "mirrors": [_as_json(m) for m in result.mirrors]})
+            with_mirrors += bool(result.mask.any())
+        if len(errors) == len(folder.names):
+            raise InputError(f"no frame of {folder.path} could be used: {errors[0]}")
+        (staging / INDEX).write_text("".join(json.dumps(line) + "\n" for line in lines))
+        report.write()
+    return Summary(len(folder.names), with_mirrors, len(errors), out / PAGE)
+
+
+def _write_images(out: Path, name: str, result: Result) -> None:
+    chance = result.probability
+    levels = None if chance is None else np.rint(255 * chance).astype(np.uint8)
+    images = result.mask, levels, result.materials, result.depth.raw if result.depth else None
+    for layer, image in zip(LAYERS, images, strict=True):
+        if image is not None:
+            write_image(out / layer / f"{name}.png", image)
+
+
+def _as_json(mirror: Mirror) -> dict[str, Any]:
+    return {
+        "id": mirror.id,
+        "depth_corrected": mirror.plane is not None,
+        "plane": mirror.plane and asdict(mirror.plane),
+        "confidence": round(mirror.confidence, 3),
+        "outline": mirror.outline.round(4).tolist(),
+    }

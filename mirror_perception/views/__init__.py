@@ -1,1 +1,0 @@
-"""Pictures for people: for RViz and for the report. All are (H, W, 3) uint8 RGB."""

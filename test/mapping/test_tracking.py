@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mirror_perception.core.depth import Depth
+from mirror_perception.core.errors import MotionLostError
+from mirror_perception.fitting.locate import locate
+from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.pipeline import corrected
+from support.hall import pose, shot
+from support.walls import CAMERA, mask_of
+
+PERIOD = 6
+
+
+class Robot:
+    """Its network takes six frames for one."""
+
+    def __init__(self):
+        self.tracker, self.frames, self.pending = Tracker(), 0, None
+
+    def see(self, now, mask=None):
+        frame = now.frame
+        self.view = view = self.tracker.follow(frame.color, frame.depth.metres, CAMERA)
+        if self.frames % PERIOD == 0:
+            if self.pending:
+                self.tracker.learn(*self.pending)
+            mask = now.mask if mask is None else mask
+            self.pending = view, locate(mask, view.metres, CAMERA, frame.color)
+        self.frames += 1
+        return corrected(frame, self.tracker.carry(view))
+
+    def stay(self, now, results, mask=None):
+        return [self.see(now, mask) for _ in range(results * PERIOD)][-1]
+
+
+def share_solid(now, result):
+    return np.mean(np.abs(result.depth.metres - now.glass)[now.mask] < 0.05)
+
+
+def covered(now):
+    """As by somebody's coat."""
+    depth = Depth(np.full_like(now.frame.depth.raw, 0.2))
+    return replace(now, frame=replace(now.frame, depth=depth), mask=np.zeros_like(now.mask))
+
+
+def test_the_pose_is_the_cameras():
+    robot = Robot()
+    for step in range(31):
+        robot.see(shot(matrix := pose(0.01 * step, 0.02 * step, 0.5 * step)))
+    assert robot.view.pose.chain == 0
+    assert robot.view.pose.matrix == pytest.approx(matrix, abs=0.04)
+
+
+def test_a_late_result_is_carried_forward_and_extended_as_the_mirror_comes_into_view():
+    robot, ids = Robot(), set()
+    for step in range(50):
+        result = robot.see(now := shot(pose(yaw=step - 39)))
+        if step >= PERIOD:
+            ids |= {mirror.id for mirror in result.mirrors}
+            assert share_solid(now, result) > 0.98
+            assert np.array_equal(result.depth.raw[~result.mask], now.frame.depth.raw[~result.mask])
+            assert result.mask[~now.mask].mean() < 0.03
+    assert len(ids) == 1
+
+
+def approached():
+    robot = Robot()
+    for z in np.linspace(0, 2.7, 84):
+        now = shot(pose(z=z))
+        result = robot.see(now, now.mask & (now.mask.mean() < 0.8))
+    return robot, now, result
+
+
+def test_a_mirror_that_fills_the_view_stays_solid_though_the_network_sees_none():
+    robot, now, _ = approached()
+    assert now.mask.all()
+    result = robot.stay(now, 10, mask=~now.mask)
+    assert share_solid(now, result) == 1
+    assert [mirror.id for mirror in result.mirrors] == [1]
+
+
+def test_a_mirror_is_solid_at_once_when_it_comes_back_into_view():
+    robot = Robot()
+    robot.stay(shot(pose()), 3)
+    for yaw in [*range(0, 60, 2), *range(60, 20, -2)]:
+        result = robot.see(now := shot(pose(yaw=yaw)))
+        assert now.mask.sum() < 200 or share_solid(now, result) > 0.95
+    assert [mirror.id for mirror in result.mirrors] == [1]
+
+
+def test_a_false_detection_in_one_frame_is_gone_with_the_next_result():
+    robot, now = Robot(), shot(pose(), mirror=None)
+    robot.stay(now, 1, mask=mask_of())
+    assert robot.stay(now, 1).mask.any()
+    assert not robot.see(now).mask.any()
+
+
+def test_a_mirror_survives_a_miss_but_not_the_opening_of_its_door():
+    robot, now = Robot(), shot(pose())
+    robot.stay(now, 10)
+    nothing = np.zeros_like(now.mask)
+    assert share_solid(now, robot.stay(now, 3, mask=nothing)) > 0.98
+    assert np.array_equal(robot.stay(now, 4, mask=nothing).depth.raw, now.frame.depth.raw)
+
+
+def test_lost_motion_withholds_depth_until_the_mirror_is_found_again():
+    robot = Robot()
+    robot.stay(shot(pose()), 3)
+    elsewhere = shot(pose(0.8, 1.0, -25))
+    for _ in range(PERIOD):
+        with pytest.raises(MotionLostError):
+            robot.see(elsewhere)
+    assert share_solid(elsewhere, robot.see(elsewhere)) > 0.98
+
+
+def test_lost_motion_with_no_mirror_in_view_withholds_nothing():
+    robot = Robot()
+    robot.stay(now := shot(pose(), mirror=None), 2)
+    assert not robot.see(covered(now)).mask.any()
+    assert robot.view.pose.chain == 1
+
+
+def test_a_blind_network_does_not_end_the_wait_but_the_same_view_does():
+    robot, now, _ = approached()
+    for _ in range(3 * PERIOD):
+        with pytest.raises(MotionLostError):
+            robot.see(covered(now))
+    assert share_solid(now, robot.stay(now, 3, mask=~now.mask)) == 1
+
+
+def test_a_person_in_front_stays_and_is_not_in_the_mask():
+    robot, now, person = Robot(), shot(pose()), np.s_[30:, 70:85]
+    robot.stay(now, 2)
+    depth = now.frame.depth.raw.copy()
+    depth[person] = 1.5
+    result = robot.see(replace(now, frame=replace(now.frame, depth=Depth(depth))))
+    assert (result.depth.raw[person] == 1.5).all()
+    assert result.mask.any()
+    assert not result.mask[person].any()
