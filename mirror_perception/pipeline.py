@@ -1,20 +1,27 @@
-"""Colour and depth in; mirrors, materials and corrected depth out. It knows nothing of ROS."""
+"""Colour and depth in; mirrors, materials and corrected depth out. It knows nothing of ROS.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+This is the only place that puts the steps together. The node, `run`, `bench` and `evaluate` differ
+only in when they call them.
+"""
 
-import numpy as np
+from dataclasses import dataclass, field, replace
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.core.errors import MotionLostError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.materials import MIRROR, UNKNOWN
 from mirror_perception.core.mirror import Sighting
 from mirror_perception.core.settings import Settings
-from mirror_perception.correction.depth import correct
-from mirror_perception.correction.result import Result
+from mirror_perception.correction.result import Result, corrected
+from mirror_perception.detection.picture import Picture
 from mirror_perception.detection.segmenter import Segmentation, Segmenter
-from mirror_perception.fitting.locate import locate
-from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.fitting.locate import Detections, locate
+from mirror_perception.mapping.localiser import Localiser
+from mirror_perception.mapping.surface_map import SurfaceMap
+from mirror_perception.mapping.update import Matches
+from mirror_perception.mapping.view import View
+from mirror_perception.motion.floor_estimator import FloorEstimator
+
+_USABLE = Picture.CLEAR, Picture.BLANK
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,56 +29,70 @@ class Observation:
     """The slow half of the work on a frame."""
 
     seen: Segmentation
-    sightings: list[Sighting]
+    detections: Detections | None = None
+    """None if no mirror could be looked for."""
+    faint: list[Sighting] = field(default_factory=list)
+    matches: Matches | None = None
 
 
 class Pipeline:
-    def __init__(self, settings: Settings | None = None, *, find_mirrors: bool = True) -> None:
-        """With `find_mirrors=False`, every call to `process` must bring a mask."""
-        self.settings = settings or Settings()
-        self.segmenter = Segmenter(self.settings, find_mirrors=find_mirrors)
-
-    def process(
+    def __init__(
         self,
-        frame: Frame,
+        settings: Settings | None = None,
+        surface_map: SurfaceMap | None = None,
         *,
-        mask: Array | None = None,
-        materials: bool = True,
-        tracker: Tracker | None = None,
-    ) -> Result:
-        """Pass one `tracker` with all frames of a video. Without it each frame stands alone."""
-        observation = self.observe(frame, mask=mask, materials=materials)
-        sightings = observation.sightings
-        if tracker is not None and frame.depth is not None and frame.camera is not None:
-            view = tracker.follow(frame.color, frame.depth.metres, frame.camera)
-            tracker.learn(view, sightings)
-            sightings = tracker.carry(view)
-        return corrected(frame, sightings, observation.seen)
+        segmenter: Segmenter | None = None,
+    ) -> None:
+        """With a `surface_map`, the frames are one video. Without one, each stands alone.
+        Another pipeline's `segmenter` saves loading the networks again."""
+        self.settings, self.map = settings or Settings(), surface_map
+        self.segmenter = segmenter or Segmenter(self.settings)
+        self.localiser = None if surface_map is None else Localiser(surface_map)
+        self.floor, self._can_detect = FloorEstimator(), "mirror" in self.segmenter.networks
 
-    def observe(
+    def process(self, frame: Frame, *, mask: Array | None = None, materials: bool = True) -> Result:
+        """`mask`, (H, W) bool, stands in for the mirror network."""
+        view = self.locate(frame)
+        observation = self.fit(frame, view, self.detect(frame, mask=mask, materials=materials))
+        return self.correct(frame, view, self.update(view, observation))
+
+    def locate(self, frame: Frame) -> View | None:
+        """Call it for every frame, in order. Only a frame of a video with depth has a view."""
+        return self.localiser.locate(frame) if self.localiser and frame.depth else None
+
+    def detect(
         self, frame: Frame, *, mask: Array | None = None, materials: bool = True
-    ) -> Observation:
-        seen = self.segmenter.segment(frame, mask=mask, materials=materials)
-        if frame.depth is None or frame.camera is None:
-            return Observation(seen, [])
-        return Observation(seen, locate(seen.mask, frame.depth.metres, frame.camera, frame.color))
+    ) -> Segmentation:
+        """This and `fit` may run on another thread, and on some frames only."""
+        self._can_detect |= mask is not None
+        return self.segmenter.segment(frame, mask=mask, materials=materials)
 
+    def fit(self, frame: Frame, view: View | None, seen: Segmentation) -> Observation:
+        is_blind = view is not None and view.picture not in _USABLE and not seen.is_given
+        if frame.depth is None or frame.camera is None or not self._can_detect or is_blind:
+            return Observation(seen)
+        images = frame.depth.metres, frame.camera, frame.color
+        faint = locate(seen.faint(), *images).sightings if view else []
+        return Observation(seen, locate(seen.mask, *images, seen.probability), faint)
 
-def corrected(
-    frame: Frame, sightings: Sequence[Sighting], seen: Segmentation | None = None
-) -> Result:
-    """The frame with these mirrors made solid. `seen` is its own segmentation, if it has one."""
-    mask, mirrors = np.zeros(frame.size[::-1], bool), [sighting.mirror for sighting in sightings]
-    for sighting in sightings:
-        mask[sighting.region.window] |= sighting.region.inside
-    depth = frame.depth and correct(frame.depth, sightings)
-    if seen is None:
-        return Result(mask, mirrors, depth, sightings=sightings)
-    mask = seen.mask if depth is None else mask
-    labels = None if seen.materials is None else with_mirrors(seen.materials, mask)
-    return Result(mask, mirrors, depth, labels, seen.probability, seen.refined, sightings)
+    def update(self, view: View | None, observation: Observation) -> Observation:
+        """The view may be some frames old by now."""
+        if self.map is None or view is None:
+            return observation
+        matches = self.map.update(view, observation.detections, observation.faint)
+        return replace(observation, matches=matches)
 
-
-def with_mirrors(labels: Array, mask: Array) -> Array:
-    """Material labels that say "mirror" exactly where the mask does."""
-    return np.where(mask, np.uint8(MIRROR), np.where(labels == MIRROR, np.uint8(UNKNOWN), labels))
+    def correct(self, frame: Frame, view: View | None, own: Observation | None = None) -> Result:
+        """`own` is the frame's own observation, if it has one. Raises MotionLostError when a
+        surface may be in view, but where is not known."""
+        seen, detections = own.seen if own else None, (own and own.detections) or Detections()
+        if self.map is None or view is None:
+            return corrected(frame, detections.sightings, seen, detections.rejections)
+        if not self._can_detect and not self.map.is_localised:
+            raise MotionLostError(f"there is no mirror model, and no pose in {self.map.frame!r}")
+        matches = (own and own.matches) or Matches()
+        rejections = [*detections.rejections, *matches.rejections]
+        result = corrected(frame, self.map.cast(view, matches), seen, rejections)
+        assert result.depth is not None
+        mount = self.floor.update(frame, result.depth, result.mask)
+        return replace(result, mount=mount, picture=view.picture)

@@ -1,3 +1,3 @@
-# The mirrors in one depth image, with that image's stamp and frame.
+# The mirrors in one depth image, with that image's stamp and frame; or every surface of the map.
 std_msgs/Header header
 Mirror[] mirrors

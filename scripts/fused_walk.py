@@ -14,9 +14,8 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import ray_images
 from mirror_perception.core.colors import SOLID
 from mirror_perception.core.depth import Depth
-from mirror_perception.core.errors import MotionLostError
 from mirror_perception.core.frame import Frame
-from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.images import write_image
 from mirror_training.scenes.demo_room import demo_room
@@ -82,16 +81,15 @@ def doorway_free(labels: Array) -> float:
 
 
 def fuse(walk: Walk, pipeline: Pipeline) -> Maps:
-    renderer, rng, tracker = Renderer(demo_room()), np.random.default_rng(0), Tracker()
+    renderer, rng = Renderer(demo_room()), np.random.default_rng(0)
+    pipeline = Pipeline(surface_map=SurfaceMap(), segmenter=pipeline.segmenter)
     trees = [octomap.OcTree(VOXEL) for _ in range(3)]
     for pose in walk.poses():
         view, eye = renderer.view(CAMERA, pose, 2), pose[:3, 3]
         raw = Depth(measure(rng, view.apparent_depth, view.mask, "reflection"))
-        frame = Frame(view.color, raw, CAMERA)
-        try:
-            corrected = pipeline.process(frame, materials=False, tracker=tracker).depth
-        except MotionLostError:
-            corrected = None
+        corrected = pipeline.process(
+            Frame(view.color, raw, CAMERA, pose=pose), materials=False
+        ).depth
         true = Depth(np.where(view.mask, view.true_depth, raw.metres).astype(np.float32))
         for tree, depth in zip(trees, (raw, corrected, true), strict=True):
             if depth is not None:

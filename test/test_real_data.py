@@ -65,7 +65,7 @@ def test_surfaces_are_within_a_few_centimetres(real_data):
 def test_hard_mirrors_face_the_way_their_counters_do(real_data, name, normals):
     frame = FrameFolder(real_data / "hard").read(name)
     mask = read_mask(real_data / "hard" / "mask" / f"{name}.png")
-    pipeline = Pipeline(Settings(material_model="none"), find_mirrors=False)
+    pipeline = Pipeline(Settings("none", "none"))
     found = np.array([m.plane.normal for m in pipeline.process(frame, mask=mask).mirrors])
     assert ((found @ np.transpose(normals)).max(axis=0) > 0.99).all()
 
@@ -103,11 +103,11 @@ def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
     for name in folder.names:
         floor = read_labels(folder.layer("objects")[name]) == 2
         if floor.mean() > 0.05:
-            frame, gauge = folder.read(name), FloorEstimator()
-            gauge.watch(np.zeros_like(floor), frame.depth.metres, frame.camera)
+            frame, estimator = folder.read(name), FloorEstimator()
+            estimator.measure(np.zeros_like(floor), frame.depth.metres, frame.camera)
             points = frame.camera.rays(*np.nonzero(floor)) * frame.depth.metres[floor, None]
-            stance = gauge.stance
-            heights.append(stance and np.median(points @ stance.rotation[2]) + stance.height)
+            mount = estimator.mount
+            heights.append(mount and np.median(points @ mount.rotation[2]) + mount.height)
     right = sum(height is not None and abs(height) < 0.05 for height in heights)
     print(f"The labelled floor is within 5 cm of the measured one in {right} of {len(heights)}")
     assert right > 0.9 * len(heights)

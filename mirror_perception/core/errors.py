@@ -18,7 +18,7 @@ class CameraInfoError(InputError):
 
 
 class MotionLostError(InputError):
-    """A mirror is in view, but the frames no longer say where."""
+    """A surface may be in view, but the pose that would say where is lost."""
 
 
 class TooSlowError(ModelError):

@@ -1,10 +1,39 @@
-"""A mirror, and the pixels that it covers in one frame."""
+"""A mirror as it is published, and the pixels that it covers in one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.plane import Plane
 from mirror_perception.core.regions import Region
+
+
+class Kind(Enum):
+    MIRROR = "mirror"
+    GLASS = "glass"
+    OPENING = "opening"
+    """Nothing there is ever a mirror."""
+
+
+class SurfaceState(Enum):
+    """docs/map.md has the table of what moves a surface between them."""
+
+    CANDIDATE = "candidate"
+    TENTATIVE = "tentative"
+    CONFIRMED = "confirmed"
+    OPEN = "open"
+    DECLARED = "declared"
+
+
+class RangeSource(Enum):
+    """What says how far away a mirror is, from the best to the worst."""
+
+    PLANE = auto()
+    RIM = auto()
+    REST_OF_FRAME = auto()
+    NOTHING = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +42,17 @@ class Mirror:
     plane: Plane | None
     """None when the depth around the mirror does not establish one."""
     outline: Array
-    """(K, 3) metres in the optical frame, on the plane or at the rim's depth."""
+    """(K, 3) metres, on the plane or at the rim's depth. Empty if there is neither."""
     confidence: float
     """From 0 to 1: the chance that the best plane, published or not, is within 10 cm."""
+    kind: Kind = Kind.MIRROR
+    state: SurfaceState = SurfaceState.TENTATIVE
+    name: str = ""
+
+    @property
+    def is_solid(self) -> bool:
+        passable = SurfaceState.CANDIDATE, SurfaceState.OPEN
+        return self.kind is not Kind.OPENING and self.state not in passable
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,4 +61,26 @@ class Sighting:
     region: Region
     limit: Array | None
     """(h, w) metres in the region's window: the depth of the glass or, without a plane, of the
-    rim. None where the sensor measured a solid surface already."""
+    rim; NaN without either. None where the sensor measured a solid surface already."""
+    source: RangeSource = RangeSource.PLANE
+    stepped: float = 1.0
+    """The share of the rim at which the depth falls away, as it does all around a mirror."""
+    support: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """(N, 3): the points of the plane at which the rim holds it."""
+    probability: float = 1.0
+    """The network's highest in the region."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rejection:
+    """A detection that is no mirror."""
+
+    region: Region
+    reason: str
+    probability: float
+
+
+DOORWAY = "the floor runs on through it, as through a doorway"
+UNBROKEN = "the depth shows one unbroken surface across it"
+TOO_SMALL = "it is too small to fit a plane to"
+IN_OPENING = "it lies in a declared opening"

@@ -13,6 +13,10 @@ class Patches:
         self._count, labels = cv2.connectedComponents(selection.view(np.uint8), None, 4)
         self._labels: Array = labels
 
+    def larger_than(self, pixels: float) -> Array:
+        large = np.bincount(self._labels.ravel(), minlength=self._count) > pixels
+        return np.asarray(large.take(self._labels) & self.selection)
+
     def touching(self, other: Array) -> Array:
         """The whole of each patch that has a pixel in `other`."""
         chosen = np.zeros(self._count, bool)

@@ -61,6 +61,12 @@ class Region:
         near = rows.clip(0, height - 1), columns.clip(0, width - 1)
         return np.asarray(self.inside[near] & (near[0] == rows) & (near[1] == columns))
 
+    def as_mask(self, shape: tuple[int, ...]) -> Array:
+        """(H, W) bool, for an image of this shape."""
+        mask = np.zeros(shape, bool)
+        mask[self.window] = self.inside
+        return mask
+
     def distance(self) -> Array:
         """(h, w) pixels to the region; 0 inside it."""
         return cv2.distanceTransform((~self.inside).view(np.uint8), cv2.DIST_L2, 3)

@@ -7,6 +7,8 @@ from typing import Any
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.materials import INDEX_OF
 
+ASSUMED_RATE = 10.0
+"""Frames a second, of a video without stamps."""
 Value = bool | int | float | str
 _KINDS = {bool: "true or false", int: "a whole number", float: "a float", str: "text"}
 
@@ -60,7 +62,9 @@ def _setting(default: Value, description: str, **constraints: Any) -> Any:
 class Settings:
     """What the pipeline needs, with or without ROS."""
 
-    mirror_model: str = _setting("auto", "Finds mirrors: auto, a model's name, or a model folder.")
+    mirror_model: str = _setting(
+        "auto", "Finds mirrors: auto, a model's name, a model folder, or none for the map alone."
+    )
     material_model: str = _setting(
         "auto", "Labels materials: auto, none, a model's name, or a model folder."
     )
@@ -121,6 +125,16 @@ class Settings:
 class CameraSettings(Settings):
     """Adds what a camera's messages need, from topics or from a bag."""
 
+    map_file: str = _setting(
+        "",
+        "Saved and declared surfaces. The node keeps it up to date, and run only reads it. "
+        "Empty keeps the map for as long as the process runs.",
+    )
+    world_frame: str = _setting(
+        "auto",
+        "The map's frame in TF. auto takes the map file's or map, else odom; with neither, or "
+        "with none, motion comes from the images.",
+    )
     max_stamp_difference: float = _setting(
         0.05,
         "Seconds by which a colour and a depth image may differ and pair.",
@@ -138,8 +152,8 @@ class CameraSettings(Settings):
     )
     camera_height: float = _setting(
         0.0,
-        "Metres from the floor to the camera, for the scan. 0 measures height, pitch and roll from "
-        "the floor in view.",
+        "Metres from the floor to the camera, for the scan. 0 takes height, pitch and roll from "
+        "TF, or else measures them from the floor in view.",
         limits=(0.0, 10.0),
         live=True,
     )
@@ -180,6 +194,15 @@ class CameraSettings(Settings):
                 f"scan_max_height ({self.scan_max_height:g})"
             )
 
+    def require_source_of_surfaces(self) -> None:
+        if self.mirror_model == "none" and not self.map_file:
+            raise InputError("with mirror_model none and no map_file, nothing would be corrected")
+
+    @property
+    def named_frame(self) -> str | None:
+        """The world frame, if the user has chosen one."""
+        return None if self.world_frame in ("auto", "none", "") else self.world_frame.strip("/")
+
 
 @dataclass(frozen=True)
 class NodeSettings(CameraSettings):
@@ -198,6 +221,12 @@ class NodeSettings(CameraSettings):
         "Depth is withheld when the newest segmented frame is more seconds old than this. 0 takes "
         "the larger of 0.5 s and three network periods, and at most 5 s.",
         limits=(0.0, 60.0),
+        live=True,
+    )
+    max_transform_wait: float = _setting(
+        0.2,
+        "Seconds for which a frame waits for a late transform.",
+        limits=(0.0, 2.0),
         live=True,
     )
     segment_every_frame: bool = _setting(

@@ -13,6 +13,10 @@ class State(Enum):
     BUILDING_ENGINE = "building an engine"
     CPU_FALLBACK = "cpu fallback"
     NO_FLOOR = "no floor"
+    BLIND = "blind"
+    NOT_LOCALISED = "not localised"
+    MAP_FILE = "map file"
+    MATERIAL_FAILURE = "material failure"
 
     NO_INPUT = "no input"
     NO_CAMERA_INFO = "no camera info"

@@ -8,10 +8,10 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera, ray_images
-from mirror_perception.motion.floor_estimator import CameraMount
+from mirror_perception.core.pose import CameraMount
 
 FIRST_ANGLE, STEP, BEAMS = -math.pi / 2, math.radians(0.5), 361
-"""The same for every camera and stance: SLAM takes a laser's layout from its first scan."""
+"""The same for every camera and mount: SLAM takes a laser's layout from its first scan."""
 NEAREST = 0.05
 _RISE = 0.015
 """Of the band's bottom, per metre of range. Far floor is noisy, and a robot rocks."""
@@ -30,13 +30,13 @@ class Band:
     farthest: float
 
 
-def level_scan(metres: Array, camera: Camera, stance: CameraMount, band: Band) -> Array:
+def level_scan(metres: Array, camera: Camera, mount: CameraMount, band: Band) -> Array:
     """(BEAMS,) float32 ranges from right to left, from (H, W) depth that may hold infinities.
 
     As in REP 117, +Inf is free, -Inf is too near and NaN is unknown. A beam is free only if the
     camera saw past `band.farthest` there: floor alone says nothing of a black wall beyond it.
     """
-    beams = _beams(camera, stance, band)
+    beams = _beams(camera, mount, band)
     depth = metres.ravel().take(beams.pixels)
     too_near = depth == -np.inf
     depth[too_near] = _TOO_NEAR
@@ -71,17 +71,17 @@ class _Beams:
 
 
 @lru_cache(maxsize=1)
-def _beams(camera: Camera, stance: CameraMount, band: Band) -> _Beams:
+def _beams(camera: Camera, mount: CameraMount, band: Band) -> _Beams:
     x, y = (rays.ravel() for rays in ray_images(camera))
-    ahead, left, up = (a * x + b * y + c for a, b, c in stance.rotation.tolist())
+    ahead, left, up = (a * x + b * y + c for a, b, c in mount.rotation.tolist())
     beam = np.rint((np.arctan2(left, ahead) - FIRST_ANGLE) / STEP).astype(np.int16)
     pixels = np.argsort(beam, kind="stable")
     pixels = pixels[slice(*np.searchsorted(beam[pixels], (0, BEAMS)))]
     reach, up, beam = np.hypot(ahead, left)[pixels], up[pixels], beam[pixels]
 
     low, high = _WITHOUT_FLOOR
-    if stance.height is not None:
-        low, high = band.lowest - stance.height, band.highest - stance.height
+    if mount.height is not None:
+        low, high = band.lowest - mount.height, band.highest - mount.height
     enters = np.zeros_like(reach)
     with np.errstate(divide="ignore", invalid="ignore"):
         leaves = band.farthest / reach

@@ -1,5 +1,6 @@
 """Runs the chosen models on a frame, and brings their outputs to its size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,7 @@ from mirror_perception.core.camera import same_aspect, size_of
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_perception.core.patches import Patches
 from mirror_perception.core.settings import Settings
 from mirror_perception.detection.calibration import without_doubtful
 from mirror_perception.detection.choice import choose_networks
@@ -28,16 +30,18 @@ class Segmentation:
     """float32: after the CRF, if it ran."""
     materials: Array | None
     """uint8 material indices."""
+    faint: Callable[[], Array]
+    """Makes the mask of the detections that fell short of the threshold, but not by much."""
+    is_given: bool = False
+    """Whether the mask is the caller's, and not a network's."""
 
 
 class Segmenter:
-    def __init__(self, settings: Settings, *, find_mirrors: bool = True) -> None:
-        """`find_mirrors=False` loads no mirror model, for callers who bring their own masks."""
+    def __init__(self, settings: Settings) -> None:
         if settings.refine == "crf":
             require_crf()
-        names = {"mirror": settings.mirror_model} if find_mirrors else {}
-        if settings.material_model != "none":
-            names["materials"] = settings.material_model
+        names = {"mirror": settings.mirror_model, "materials": settings.material_model}
+        names = {output: name for output, name in names.items() if name != "none"}
         self.networks = choose_networks(names, settings)
         self.uses = {o: f"{n.manifest.name} on {n.backend}" for o, n in self.networks.items()}
         """In words, what gives each output."""
@@ -70,23 +74,40 @@ class Segmenter:
             raise InputError(
                 "the mask is {}x{} but the frame is {}x{}".format(*size_of(mask), *frame.size)
             )
-        settings = self._settings
+        settings, is_given = self._settings, mask is not None
         doubts = bool(settings.second_opinion)
-        outputs = self._infer(frame, mirror=mask is None, materials=materials, reflective=doubts)
-        seen = np.asarray(outputs["mirror"] if mask is None else mask, np.float32)
-        probability = kept = cv2.resize(seen, frame.size)
-        outline, refined = settings.mirror_threshold, None
-        if mask is None and (calibration := self.networks["mirror"].manifest.calibration):
-            seen = without_doubtful(seen, calibration, outline, frame.depth is not None)
-            kept, outline = cv2.resize(seen, frame.size), calibration.outline
+        outputs = self._infer(frame, mirror=not is_given, materials=materials, reflective=doubts)
+        seen = np.asarray(outputs.get("mirror", [[0]]) if mask is None else mask, np.float32)
+        finder = None if is_given else self.networks.get("mirror")
+        calibration = finder.manifest.calibration if finder else None
+        probability, threshold = cv2.resize(seen, frame.size), settings.mirror_threshold
+
+        def regions(least: float) -> tuple[Array, float]:
+            """The map without what is less likely than this, and the level of its outlines."""
+            if calibration is None:
+                return probability, least
+            kept = without_doubtful(seen, calibration, least, frame.depth is not None)
+            return cv2.resize(kept, frame.size), calibration.outline
+
+        def checked(found: Array) -> Array:
+            if "reflective" not in outputs:
+                return found
+            reflective = cv2.resize(outputs["reflective"], frame.size)
+            return seconded(found, reflective, settings.second_opinion)
+
+        (kept, outline), refined = regions(threshold), None
         if settings.refine == "crf":
             kept = refined = dense_crf(fit_color(frame.color, frame.size), kept)
-        mask = kept >= outline
-        if "reflective" in outputs:
-            reflective = cv2.resize(outputs["reflective"], frame.size)
-            mask = seconded(mask, reflective, settings.second_opinion)
+        sure = kept >= outline
+
+        def faint() -> Array:
+            wider = np.greater_equal(*regions(threshold**2))
+            if finder is None or np.count_nonzero(wider) == np.count_nonzero(sure):
+                return np.zeros_like(sure)
+            return checked(wider & ~Patches(wider).touching(sure))
+
         labels = self._labels(outputs, frame) if "materials" in outputs else None
-        return Segmentation(mask, probability, refined, labels)
+        return Segmentation(checked(sure), probability, refined, labels, faint, is_given)
 
     @property
     def labels_apart(self) -> bool:

@@ -1,42 +1,19 @@
-"""Weighs candidate planes against each other. Each cue is a number from 0 to 1 for each plane."""
+"""What speaks for and against candidate planes. Each cue is a number from 0 to 1 for each plane."""
 
 import numpy as np
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.fitting.candidates import Candidates
 from mirror_perception.fitting.readings import Readings, closeness, ramp, unit
 from mirror_perception.fitting.rim import Rim
 from mirror_perception.fitting.survey import Survey
 from mirror_perception.fitting.symmetry import twin_votes
 
-WEIGHTS = {
-    "edge on it": 4.5,
-    "hardly any edge on it": -3.0,
-    "edge on it, in a bay": -8.0,
-    "edge behind it": -2.5,
-    "edge far behind it, with a step": -7.0,
-    "thin edge in front of it": -8.5,
-    "sides with an edge on it": 9.0,
-    "surface beside the edge on it": 5.0,
-    "surroundings on it": 2.5,
-    "surroundings parallel": 4.0,
-    "glass in front of it": -5.0,
-    "upright": 1.0,
-    "square with the room": 2.5,
-    "lying": -4.5,
-    "seen edge on": -4.5,
-    "symmetry": 7.0,
-}
-"""Log odds. They are a softmax fit, rounded, to rendered cases and to flat things in NYU's
-training rooms that were made to read as mirrors. "upright" and "square with the room" are set on
-a robot's rendered views too, where one straight edge is often all that a mirror shows."""
 _SIDES = np.array([(np.cos(a), np.sin(a)) for a in np.arange(8) * np.pi / 4])
 
 
-def scores(cues: dict[str, Array]) -> Array:
-    return np.asarray(sum(WEIGHTS[name] * values for name, values in cues.items()))
-
-
-def cues_for(planes: Array, rim: Rim, glass: Readings, survey: Survey) -> dict[str, Array]:
+def cues_for(found: Candidates, rim: Rim, glass: Readings, survey: Survey) -> dict[str, Array]:
+    planes = found.planes
     edge, beyond = rim.edge.behind(planes), rim.beyond.behind(planes)
     on = closeness(edge)
     nearer = 1 / (planes @ rim.edge.rays.T).clip(min=1e-3) - 1 / rim.edge.inverse
@@ -44,6 +21,10 @@ def cues_for(planes: Array, rim: Rim, glass: Readings, survey: Survey) -> dict[s
     thin = ramp(nearer, 0.07, 0.12) * ramp(beyond, -3, -1.5).max(axis=2)
     along_rim = {
         "edge on it": on,
+        "edge on it, with a step": on * rim.stepped,
+        "edge within 4 cm of it": closeness(nearer / 0.025),
+        "edge just in front of it": ramp(edge, -0.5, -1.5) * ramp(edge, -6, -3),
+        "surroundings behind it": ramp(beyond, 1.5, 3).mean(axis=2),
         "edge on it, in a bay": on * rim.sunken,
         "edge behind it": ramp(edge, 1.5, 3),
         "edge far behind it, with a step": ramp(nearer * rim.edge.inverse, -0.1, -0.3)
@@ -56,15 +37,18 @@ def cues_for(planes: Array, rim: Rim, glass: Readings, survey: Survey) -> dict[s
     sides = np.eye(len(_SIDES))[np.argmax(rim.outward @ _SIDES.T, axis=1)]
     normals = unit(planes)
     angles = np.degrees(np.arcsin(np.abs(normals @ survey.axes.T).clip(max=1)))
-    found, missing = twin_votes(glass, planes, survey)
+    spread = np.einsum("mn,ni,nj->mij", on * rim.weights, rim.outward, rim.outward)
+    twins, missing = twin_votes(glass, planes, survey)
     return {name: values @ rim.weights for name, values in along_rim.items()} | {
         "hardly any edge on it": ramp(on @ rim.weights, 0.22, 0.05),
         "sides with an edge on it": ramp(on * rim.weights @ sides, 0, 0.06).mean(axis=1),
+        "edges on it both ways": np.sqrt(2 * np.linalg.eigvalsh(spread)[:, 0].clip(min=0)),
+        "loosely held": ramp(np.log(found.deviation + 1e-6), np.log(0.003), np.log(0.05)),
         "glass in front of it": ramp(glass.behind(planes), -2, -4).mean(axis=1),
         "upright": ramp(angles[:, 0], 6, 1),
         "square with the room": ramp(angles[:, 1:].min(axis=1), 8, 1),
         "lying": ramp(angles[:, 0], 12, 45),
         "seen edge on": ramp(normals @ unit(glass.rays.mean(axis=0)), 0.55, 0.15),
         # Never negative: depth that a driver has filled in is symmetric about no plane at all.
-        "symmetry": np.sqrt((found.mean(axis=1) - missing.mean(axis=1)).clip(min=0)),
+        "symmetry": np.sqrt((twins.mean(axis=1) - missing.mean(axis=1)).clip(min=0)),
     }

@@ -20,8 +20,10 @@ _HIGHEST_SILL = 0.02
 _PROBES = np.array([-0.03, 0, 0.01, 0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.25])
 """Heights above the floor at which the foot of the opening is read."""
 _MOST_LEAN = np.sin(np.radians(4))
-_THICKEST_WALL = 0.3
-_SURE = 0.95
+_THINNEST_WALL, _THICKEST_WALL = 0.06, 0.3
+_FACE = slice(10, 16)
+"""Of a line across the rim: the part just outside the border."""
+_SURE = 0.9
 _FEWEST_VOTES = 10
 _STEEP = 0.013
 """Of the depth, per step. Such readings are the blur of an edge, and have no twin."""
@@ -64,7 +66,9 @@ def is_doorway(fit: Fit, survey: Survey, color: Array) -> bool:
     if found >= _FEWEST_VOTES or leans:
         return False
     blurred_jamb = twin_votes(edges, plane[None], survey)[1].sum() > _FEWEST_VOTES
-    return bool(blurred_jamb) or not _may_be_image(inside[on_floor], plane, survey, color)
+    if blurred_jamb or _has_reveal(fit, floor):
+        return True
+    return not _may_be_image(inside[on_floor], plane, survey, color)
 
 
 def _has_jamb(fit: Fit, pixels: tuple[Array, Array], survey: Survey) -> bool:
@@ -87,6 +91,19 @@ def _has_jamb(fit: Fit, pixels: tuple[Array, Array], survey: Survey) -> bool:
     jamb = np.flatnonzero(near)[lined_up[lined_up.sum(axis=1).argmax()]]
     tall, deep = np.ptp(height[jamb]) > 0.5, np.ptp(back[jamb]) > 0.05
     return bool(len(jamb) >= _FEWEST_VOTES and tall and deep)
+
+
+def _has_reveal(fit: Fit, floor: Array) -> bool:
+    """Whether most of one side runs back into the wall, and ends within a wall's thickness. Far
+    off, that is all that shows of a jamb. Beside frameless glass the wall is flat."""
+    plane, lines = fit.planes[0], fit.rim.across
+    back = (lines.points @ plane - 1) / np.linalg.norm(plane)
+    near = (np.abs(back) < _THICKEST_WALL) & ~_on_floor(lines, floor)
+    face = np.where(near, back, np.inf)[:, _FACE].min(axis=1, keepdims=True)
+    in_wall = near & (back - face > np.fmax(_THINNEST_WALL, lines.slack / lines.inverse**2))
+    sideways = fit.rim.outward @ unit(floor[1::-1] * (1, -1))
+    sides = (in_wall[way * sideways > 0.9].any(axis=1) for way in (-1, 1))
+    return any(len(side) >= _FEWEST_VOTES and side.mean() > 0.6 for side in sides)
 
 
 def _on_floor(readings: Readings, floor: Array) -> Array:

@@ -26,10 +26,12 @@ _MOST_FITS = 24
 """Bounds the time that a speckled mask takes. Regions beyond it get no plane."""
 
 
-def mirrors_in(survey: Survey) -> tuple[list[Fit], list[Region]]:
-    """One fit for each mirror in the survey's mask, and the regions that were too many to fit."""
+def mirrors_in(survey: Survey) -> tuple[list[Fit], list[Region], list[Region]]:
+    """One fit for each mirror in the survey's mask; the regions that were too many to fit; and
+    those that were too small."""
     margin, fewest = round(REACH * survey.step) + 2, round((_SMALLEST_PIECE * survey.step) ** 2)
     fits, left_over, budget = list[Fit](), list[Region](), _MOST_FITS
+    specks = list[Region]()
     for region in regions_of(survey.mask, margin, fewest):
         speck = region.area < (_SMALLEST_SIDE * survey.step) ** 2
         for number, fit in enumerate(fits if budget > 0 else []):
@@ -46,9 +48,9 @@ def mirrors_in(survey: Survey) -> tuple[list[Fit], list[Region]]:
         else:
             if not speck and budget > 0:
                 fits, budget = fits + split(fit_region(region, survey), survey), budget - 1
-            elif not speck:
-                left_over.append(region)
-    return fits, left_over
+            else:
+                (specks if speck else left_over).append(region)
+    return fits, left_over, specks
 
 
 def _gap(first: Region, second: Region, survey: Survey) -> Readings | None:

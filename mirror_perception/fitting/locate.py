@@ -1,31 +1,52 @@
 """Turns a mask into mirrors: one plane and outline for each."""
 
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
-from mirror_perception.core.mirror import Mirror, Sighting
+from mirror_perception.core.mirror import (
+    DOORWAY,
+    TOO_SMALL,
+    UNBROKEN,
+    Mirror,
+    RangeSource,
+    Rejection,
+    Sighting,
+)
 from mirror_perception.core.regions import Region
 from mirror_perception.fitting.doorway import is_doorway
 from mirror_perception.fitting.joining import mirrors_in
 from mirror_perception.fitting.outline import snapped
 from mirror_perception.fitting.plane_fit import Fit, fit_region
+from mirror_perception.fitting.readings import closeness
 from mirror_perception.fitting.rim import rim_of
 from mirror_perception.fitting.survey import Survey
 
-_UNKNOWN_RIM = 2.0
-"""Metres, when no reading at all lies outside the mask. Nearer things may be real, and stay."""
+_MOST_SPECKS = 8
+"""That are listed as rejected."""
 
 
-def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sighting]:
-    """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading. Sightings do not overlap."""
+@dataclass(frozen=True, eq=False)
+class Detections:
+    sightings: list[Sighting] = field(default_factory=list)
+    """They do not overlap."""
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+def locate(
+    mask: Array, metres: Array, camera: Camera, color: Array, probability: Array | None = None
+) -> Detections:
+    """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading."""
     if not mask.any():
-        return []
+        return Detections()
     survey, taken = Survey(mask, metres, camera), np.zeros_like(mask)
-    fits, left_over = mirrors_in(survey)
+    fits, left_over, specks = mirrors_in(survey)
     for region in [*(fit.region for fit in fits), *left_over]:
         taken[region.window] |= region.inside
-    fits = [fit for fit in fits if not is_doorway(fit, survey, color)]
+    doorways = [fit for fit in fits if is_doorway(fit, survey, color)]
+    fits = [fit for fit in fits if fit not in doorways]
 
     sightings = list[Sighting]()
     for fit in (fit for fit in fits if fit.established):
@@ -35,7 +56,8 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
         # A mirror that is solid now can be the missing rim of its neighbour in a corner.
         survey = _with_solid(sightings, survey)
         doubtful = [fit_region(fit.region, survey) for fit in doubtful]
-    for fit in (fit for fit in doubtful if fit.established or not _is_seamless(fit, survey)):
+    unbroken = [fit for fit in doubtful if not fit.established and _is_seamless(fit, survey)]
+    for fit in (fit for fit in doubtful if fit not in unbroken):
         number = len(sightings) + 1
         sightings.append(
             _with_plane(number, fit, survey, taken)
@@ -44,7 +66,20 @@ def locate(mask: Array, metres: Array, camera: Camera, color: Array) -> list[Sig
         )
     for region in left_over:
         sightings.append(_without_plane(len(sightings) + 1, region, 0.0, survey))
-    return sightings
+
+    rejected = [(fit.region, DOORWAY) for fit in doorways]
+    rejected += [(fit.region, UNBROKEN) for fit in unbroken]
+    rejected += [(region, TOO_SMALL) for region in specks[:_MOST_SPECKS]]
+
+    def peak(region: Region) -> float:
+        return (
+            1.0 if probability is None else float(probability[region.window][region.inside].max())
+        )
+
+    return Detections(
+        [replace(each, probability=peak(each.region)) for each in sightings],
+        [Rejection(region, reason, peak(region)) for region, reason in rejected],
+    )
 
 
 def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
@@ -56,7 +91,12 @@ def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting
         taken[region.window] |= region.inside
     outline = plane.points_along(survey.camera.rays(*region.corners()))
     mirror = Mirror(number, plane, outline, fit.confidence)
-    return Sighting(mirror, region, glass)
+    edge = fit.rim.edge
+    support = plane.points_along(edge.rays[closeness(edge.behind(fit.planes[0]) / 2) > 0])
+    stepped = fit.rim.discontinuity
+    return Sighting(
+        mirror, region, glass, stepped=stepped, support=support if len(support) else outline
+    )
 
 
 def _is_solid(fit: Fit, survey: Survey) -> bool:
@@ -91,15 +131,13 @@ def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:
 
 
 def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:
-    depth = _rim_depth(region, survey)
-    mirror = Mirror(number, None, survey.camera.rays(*region.corners()) * depth, confidence)
-    return Sighting(mirror, region, np.full(region.inside.shape, depth, np.float32))
-
-
-def _rim_depth(region: Region, survey: Survey) -> float:
-    """The rim's far side, since what is nearer than that may be standing before the glass."""
-    rim = rim_of(region, survey)
-    readings = 1 / rim.edge.inverse[rim.sunken < 1]
-    if not len(readings):
+    """It stands at the rim's far side, since what is nearer than that may be before the glass."""
+    rim, source = rim_of(region, survey), RangeSource.RIM
+    if not len(readings := 1 / rim.edge.inverse[rim.sunken < 1]):
         readings = survey.metres[~survey.mask & np.isfinite(survey.metres)]
-    return float(np.percentile(readings, 80)) if len(readings) else _UNKNOWN_RIM
+        source = RangeSource.REST_OF_FRAME if len(readings) else RangeSource.NOTHING
+    depth = float(np.percentile(readings, 80)) if len(readings) else np.nan
+    outline = survey.camera.rays(*region.corners()) * depth
+    mirror = Mirror(number, None, outline[np.isfinite(outline[:, 2])], confidence)
+    limit = np.full(region.inside.shape, depth, np.float32)
+    return Sighting(mirror, region, limit, source, rim.discontinuity)

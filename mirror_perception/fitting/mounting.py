@@ -3,18 +3,22 @@
 import numpy as np
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.fitting.readings import Readings, closeness
 from mirror_perception.fitting.rim import Rim
 
 _DEEPEST_CABINET = 0.3
 _DEEPEST_FRAME = 0.12
 _ON_THE_WALL = 0.009
 """Metres. Glass and backing hang on a wall, not in it."""
+_PRIOR = 0.01
+"""Metres by which the edge alone is expected to move the glass."""
 _LEAST_SHARE = 0.08
 """Of the rim. One side of a cabinet is often all that shows."""
 
 
-def on_glass(plane: Array, rim: Rim) -> Array:
+def on_glass(plane: Array, rim: Rim, glass: Readings) -> Array:
     """The plane moved along its normal: out to a cabinet's door, or back into a thick frame."""
+    plane = _through_edge(plane, rim, glass)
     heights, drops, slides = _relief(plane, rim)
     # A cabinet's side runs straight back from its edge. Something that merely stands before a
     # mirror does not: it comes nearer from its silhouette.
@@ -34,6 +38,20 @@ def on_glass(plane: Array, rim: Rim) -> Array:
     elif np.mean(np.abs(rim.beyond[:, 0].behind(plane)) < 1) > 0.4:
         shift = _ON_THE_WALL
     return np.asarray(plane / max(1 - shift * np.linalg.norm(plane), 0.5))
+
+
+def _through_edge(plane: Array, rim: Rim, glass: Readings) -> Array:
+    """Refined on the edge alone, without the wall beside it and the room's directions."""
+    edge, rays, start = rim.edge[rim.edge.valid], glass.rays, plane
+    precision = 16 * rim.weights[rim.edge.valid] / np.square(edge.slack / 2)
+    prior = rays.T @ rays / len(rays) / (_PRIOR * np.mean(rays @ plane) ** 2) ** 2
+    prior += 1e-6 * np.trace(prior) * np.eye(3)
+    for _ in range(4):
+        weighted = edge.rays.T * closeness(edge.behind(plane) / 2) * precision
+        plane = np.linalg.solve(
+            weighted @ edge.rays + prior, weighted @ edge.inverse + prior @ start
+        )
+    return plane
 
 
 def _relief(plane: Array, rim: Rim) -> tuple[Array, Array, Array]:

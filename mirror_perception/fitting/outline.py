@@ -48,6 +48,9 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
     wide = _within(_deep(leaks | inside, thin), thin)
     # Nor is a hole that no rim bounds, such as the border that a sensor cannot see.
     bounded = wide & _within(~leaks & ~inside, band) & ~_within(_deep(holes & ~near, thin), band)
+    if (broad := _deep(holes & ~inside, band)).any():
+        # A broad one that comes in from outside is somebody who is too near to be measured.
+        bounded &= ~Patches(_within(broad, band) & holes).touching(~near)
     patches = Patches(leaks & ~inside & (bounded | clearly))
     enclosed = ~patches.touching(~reach)
     specks = survey.mask[region.window] & leaks & ~inside

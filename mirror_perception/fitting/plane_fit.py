@@ -7,10 +7,11 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.plane import Plane
 from mirror_perception.core.regions import Region
-from mirror_perception.fitting.candidates import disagreement, propose
-from mirror_perception.fitting.cues import cues_for, scores
+from mirror_perception.fitting.candidates import propose
+from mirror_perception.fitting.cues import cues_for
 from mirror_perception.fitting.mounting import on_glass
-from mirror_perception.fitting.readings import Readings, closeness, ramp
+from mirror_perception.fitting.ranking import rank, shipped_weights
+from mirror_perception.fitting.readings import Readings, closeness
 from mirror_perception.fitting.rim import Rim, rim_of
 from mirror_perception.fitting.survey import Survey
 
@@ -19,10 +20,7 @@ LEAST_CONFIDENCE = 0.4
 _WELL_HELD = 0.3
 _WIDENING = 16
 FEWEST_STATIONS = 12
-_GLASS_SAMPLES = 150
-_RIVAL = 0.15
-"""Metres by which a plane differs from the best, to count as another answer."""
-_CLEAR_LEAD = 6.0
+GLASS_SAMPLES = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,7 @@ class Fit:
     @property
     def plane(self) -> Plane:
         """Of the glass, which may stand off from the best of `planes`."""
-        return Plane.from_inverse_depth(on_glass(self.planes[0], self.rim))
+        return Plane.from_inverse_depth(on_glass(self.planes[0], self.rim, self.glass))
 
     @property
     def share(self) -> float:
@@ -57,7 +55,7 @@ class Fit:
 
 
 def fit_region(region: Region, survey: Survey) -> Fit:
-    glass = survey.read(*region.sample(_GLASS_SAMPLES))
+    glass = survey.read(*region.sample(GLASS_SAMPLES))
     fit = _fit(region, glass, survey, 0)
     if fit.share > _WELL_HELD:
         return fit
@@ -70,22 +68,6 @@ def _fit(region: Region, glass: Readings, survey: Survey, widening: int) -> Fit:
     rim = rim_of(region, survey, widening)
     if len(rim) < FEWEST_STATIONS or not len((found := propose(rim, glass, survey.axes)).planes):
         return Fit(region, rim, glass, np.empty((0, 3)), 0.0)
-    score = scores(cues := cues_for(found.planes, rim, glass, survey))
-    order = np.argsort(-score, kind="stable")
-    planes, score = found.planes[order], score[order]
-    rivalry = ramp(disagreement(planes, planes[0], glass.rays), _RIVAL / 2, _RIVAL)
-    lead = np.min(score[0] - score + _CLEAR_LEAD * (1 - rivalry))
-    # Candidates that nearly agree are one answer, and their mean is steadier than any of them.
-    weights = np.exp(score - score[0]) * (rivalry < 0.5)
-    planes[0] = weights @ planes / weights.sum()
-    best = {name: values[order[0]] for name, values in cues.items()}
-    confidence = _confidence(best, min(lead, _CLEAR_LEAD), found.deviation[order[0]])
-    return Fit(region, rim, glass, planes, confidence, widening)
-
-
-def _confidence(cues: dict[str, Array], lead: float, deviation: float) -> float:
-    """The chance that the plane is within 10 cm of the glass."""
-    odds = -0.7 + 0.6 * lead - 1.5 * np.log(max(deviation / 0.008, 1))
-    odds += 2.5 * cues["sides with an edge on it"] - 4 * cues["hardly any edge on it"]
-    odds -= 2 * ramp(cues["edge far behind it, with a step"], 0.05, 0.3)
-    return float(1 / (1 + np.exp(-odds)))
+    weights = shipped_weights()
+    ranking = rank(found, cues_for(found, rim, glass, survey), glass, weights.cues)
+    return Fit(region, rim, glass, ranking.planes, ranking.confidence(weights.confidence), widening)

@@ -54,6 +54,15 @@ class Rim:
         return Rim(*(getattr(self, item.name)[selection] for item in fields(self)))
 
     @property
+    def discontinuity(self) -> float:
+        """The share at which the depth ends, or falls away far faster inside the edge than it does
+        outside. A mask across a corridor's walls has none."""
+        with np.errstate(invalid="ignore"):
+            inside = np.log(self.edge.inverse / self.across.inverse[:, 2])
+            outside = np.fmax(np.log(self.beside.inverse[:, 1] / self.edge.inverse), 0)
+            return float(np.sum(~(inside < 2 * outside + 0.05)) / max(len(self), 1))
+
+    @property
     def weights(self) -> Array:
         """(N,), summing to 1. Bays count for less: their long borders are mostly obstacles."""
         weights = 1 - 0.75 * self.sunken

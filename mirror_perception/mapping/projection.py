@@ -1,6 +1,6 @@
-"""Where a remembered mirror falls in a frame."""
+"""Where a surface falls in a view, and what the depth says there. Nothing here writes."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,92 +9,160 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import ray_images
 from mirror_perception.core.depth import tolerance
 from mirror_perception.core.patches import Patches
-from mirror_perception.core.plane import Plane
 from mirror_perception.core.regions import Region
-from mirror_perception.mapping.chart import Chart
-from mirror_perception.mapping.view import View
+from mirror_perception.mapping.grid import FREE, GLASS, UNKNOWN, WALL
+from mirror_perception.mapping.surface import Surface, plane_of
+from mirror_perception.mapping.view import View, dilated, opened
 
+FARTHEST = 20.0
+"""Metres beyond which a surface is not looked for."""
+SURE_RANGE = 6.0
+"""Metres. From farther off, a view neither confirms nor contradicts."""
 _FILLS_VIEW = 0.6
 """Of the image. A network may not see a mirror this large, having too little of its border."""
-_SQUARE = np.ones((3, 3), np.uint8)
+_WALL_RELIEF = 0.05
+_LEAST_REFLECTION = 0.15
+"""Metres behind the plane, for a reading to pass as glass that nobody has found."""
+_FEW_HOLES = 0.03
+_LARGE_HOLE = 0.02
+_BLANK_BORDER = 0.1
+"""Of each side: the most that registration leaves without depth."""
 
 
-@dataclass(frozen=True, eq=False)
 class Projection:
-    """Images are bool, at the view's coarse size."""
+    """Images are at the view's coarse size."""
 
-    view: View
-    plane: Plane
-    known: Array
-    """Charted as glass."""
-    unknown: Array
-    """Not charted at all."""
-    barred: Array
-    """Charted as real space behind the plane."""
-    leaks: Array
-    """Readings behind the plane, and holes."""
-    hidden: Array
-    """Readings in front of it."""
+    def __init__(self, surface: Surface, to_camera: Array, view: View, slack: float = 0.0) -> None:
+        self.surface, self.to_camera, self.view, self.slack = surface, to_camera, view, slack
+        self.plane = plane_of(to_camera)
+        x, y = ray_images(view.coarse.camera)
+        self.depth = self.plane.depth_along(x, y)
+        """Of the plane; NaN where a ray misses it."""
+        axes, centre = to_camera[:3, :2].T, to_camera[:3, 3]
+        self.u, self.v = (
+            (a * x + b * y + c) * self.depth - offset
+            for (a, b, c), offset in zip(axes.tolist(), (axes @ centre).tolist(), strict=True)
+        )
+        self.labels = surface.grid.labels_at(self.u, self.v)
+        self.glass = self.labels == GLASS
 
-    @classmethod
-    def of(cls, chart: Chart, view: View) -> "Projection | None":
-        """None if no part of the glass is in the view."""
-        plane = chart.plane_in(view.pose.matrix)
-        if plane.distance < 0.02:
-            return None
-        evidence = chart.seen_along(*ray_images(view.coarse_camera), view.pose.matrix)
-        if not (known := evidence > 0.2).any():
-            return None
-        return cls(view, plane, known, np.abs(evidence) < 0.2, evidence < -1.3, *sides(plane, view))
+    @cached_property
+    def behind(self) -> Array:
+        """How far each reading is behind the plane, in tolerances."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.asarray((self.view.coarse.metres - self.depth) / tolerance(self.depth))
 
-    @property
-    def visible(self) -> Array:
-        return np.asarray(self.known & ~self.hidden)
+    @cached_property
+    def leaks(self) -> Array:
+        """Readings behind the plane, and holes."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(~(self.behind < 2) & np.isfinite(self.depth))
+
+    @cached_property
+    def hidden(self) -> Array:
+        """Readings in front of the plane."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.behind < -3)
+
+    @cached_property
+    def distance_behind(self) -> Array:
+        """The same in metres, across the plane."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.asarray((self.view.coarse.metres / self.depth - 1) * self.plane.distance)
+
+    @cached_property
+    def on_plane(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            is_relief = np.abs(self.distance_behind) < _WALL_RELIEF
+            return np.asarray((np.abs(self.behind) < 2) | is_relief)
 
     @property
     def fills_view(self) -> bool:
-        return bool(self.known.mean() > _FILLS_VIEW)
+        return bool(self.glass.mean() > _FILLS_VIEW)
 
-    def overlap(self, pixels: Array) -> float:
-        """As a share of the smaller of the two."""
-        smaller = min(int(pixels.sum()), int(self.known.sum()))
-        return float((pixels & self.known).sum() / max(smaller, 1))
+    @cached_property
+    def extended(self) -> Array:
+        """The glass, with the reflections that adjoin it: on ground that was never seen, and on
+        wall that the glass may have slipped along. Space that was seen to be real is left out."""
+        surface, metres = self.surface, self.view.coarse.metres
+        if surface.is_declared or not surface.has_plane or not self.glass.any():
+            return self.glass
+        with np.errstate(invalid="ignore"):
+            reflects = (self.behind > 3) & (self.distance_behind > _LEAST_REFLECTION)
+            reflects |= np.isnan(metres) & dilated(reflects, 3)
+            if self._returns_holes:
+                reflects |= self.view.coarse.wide_holes & (self.depth < SURE_RANGE)
+        slip = self.slack * self.view.coarse.camera.fx / float(self.depth[self.glass].mean())
+        near_wall = (self.labels == WALL) & dilated(self.glass, 2 + min(round(slip), 20))
+        fringe = self.leaks & dilated(self.glass, 2) & (self.labels != FREE)
+        onward = opened(reflects) & (near_wall | (self.labels == UNKNOWN))
+        return np.asarray(Patches(fringe | onward).touching(self.glass) | self.glass)
 
-    def extended(self) -> tuple[Array, Array]:
-        """The glass with the reflections that adjoin it, and those of them that are new ground."""
-        fringe = cv2.dilate(self.known.view(np.uint8), _SQUARE, iterations=2) > 0
-        readings = np.isfinite(self.view.coarse_metres)
-        # Holes lie along every edge and border. They are glass only if the glass gives holes.
-        counts = readings | (readings[self.visible].sum() < 0.8 * self.visible.sum())
-        wide = cv2.morphologyEx((self.leaks & counts).view(np.uint8), cv2.MORPH_OPEN, _SQUARE) > 0
-        # Wall does not open. Where it seems to, the chart has slipped along it.
-        reached = Patches(self.leaks & fringe | wide & ~self.barred).touching(self.known)
-        return reached | self.known, reached & self.unknown & ~fringe & readings
+    @cached_property
+    def too_near(self) -> Array:
+        """Holes that may be something nearer than the camera can measure, and not the glass."""
+        holes = self.view.coarse.wide_holes
+        if not (over_glass := holes & self.extended).any():
+            return over_glass
+        # Whoever stands that near hides the wall above or below the glass as well.
+        margins = (round(_BLANK_BORDER * side) for side in holes.shape)
+        inner = np.zeros_like(holes)
+        inner[tuple(slice(margin, -margin or None) for margin in margins)] = True
+        patches = Patches(holes)
+        hides_wall = opened(holes & (self.labels == WALL) & ~dilated(self.glass, 2) & inner)
+        spans = self.u[hides_wall & patches.touching(over_glass)]
+        with np.errstate(invalid="ignore"):
+            suspect = (self.u >= spans.min(initial=np.inf)) & (self.u <= spans.max(initial=-np.inf))
+        if not self._returns_holes:
+            large = patches.larger_than(_LARGE_HOLE * holes.size)
+            if self.surface.holes is None:
+                # Nothing is known of a declared surface. A body reaches the image's bottom.
+                has_readings = over_glass.sum() < 0.8 * self.glass.sum()
+                large &= patches.touching(np.arange(len(holes))[:, None] == len(holes) - 1)
+                large &= has_readings
+            suspect |= large
+        return dilated(holes & suspect)
 
-    def in_detail(self, glass: Array) -> tuple[Region, Array]:
-        """The coarse `glass` at full size, where the depth decides its border; and the plane's
-        depth in that region's window."""
+    @property
+    def is_concealed(self) -> bool:
+        """Whether it is behind a wall, so that a hole before it is a hole in that wall."""
+        around = dilated(self.glass, 3)
+        shows = around & ~self.hidden & np.isfinite(self.view.coarse.metres)
+        hidden = (self.hidden & around).sum()
+        return bool(not shows.any() and hidden > 0.5 * around.sum())
+
+    def in_detail(self, glass: Array) -> Region | None:
+        """Coarse `glass` at full size, where the depth decides its border."""
         view = self.view
-        zones: Array = cv2.dilate(glass.view(np.uint8), _SQUARE)
-        zones += cv2.erode(self.known.view(np.uint8), _SQUARE)
-        left, top, width, height = cv2.boundingRect(zones)
-        across, down = np.divide(view.camera.size, view.coarse_camera.size)
+        if not glass.any():
+            return None
+        reach = glass
+        if self.surface.has_plane and not self.surface.is_declared:
+            reach = glass | (dilated(glass) & ~((self.labels == FREE) & self.leaks))
+        left, top, width, height = cv2.boundingRect(dilated(reach).view(np.uint8))
+        across, down = np.divide(view.camera.size, view.coarse.camera.size)
         window = (
             slice(round(top * down), round((top + height) * down)),
             slice(round(left * across), round((left + width) * across)),
         )
-        metres, part = view.metres[window], zones[top : top + height, left : left + width]
-        zones = cv2.resize(part, metres.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        metres = view.metres[window]
+
+        def enlarged(image: Array) -> Array:
+            part = image[top : top + height, left : left + width].view(np.uint8) * np.uint8(255)
+            return cv2.resize(part, metres.shape[::-1]) > 127
+
+        if not self.surface.has_plane:
+            return Region(window, enlarged(glass))
         depth = self.plane.depth_in(view.camera, window)
         with np.errstate(invalid="ignore"):
             behind = (metres - depth) / tolerance(depth)
-            inside = ~(behind < 1.5) & (zones > 0) | (behind > -3) & (zones > 1)
-        return Region(window, inside & np.isfinite(depth)), depth
+            inside = ~(behind < 1.5) & enlarged(reach) | (behind > -3) & enlarged(
+                glass & self.glass
+            )
+        if self.too_near.any():
+            inside &= ~(enlarged(self.too_near) & np.isnan(metres))
+        return Region(window, inside & np.isfinite(depth))
 
-
-def sides(plane: Plane, view: View) -> tuple[Array, Array]:
-    """Coarse images of the readings that are behind a plane or missing, and of those in front."""
-    glass = plane.depth_along(*ray_images(view.coarse_camera))
-    with np.errstate(invalid="ignore", over="ignore"):
-        behind = (view.coarse_metres - glass) / tolerance(glass)
-        return ~(behind < 2) & np.isfinite(glass), behind < -3
+    @property
+    def _returns_holes(self) -> bool:
+        return (self.surface.holes or 0) > _FEW_HOLES

@@ -1,4 +1,4 @@
-"""A frame with its pose, and a coarse copy of its depth on which mirrors are looked for."""
+"""A frame with its pose, and the coarse copy of it in which surfaces are looked for."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,39 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
+from mirror_perception.core.pose import Pose
 from mirror_perception.core.regions import Region
-from mirror_perception.motion.odometry import Pose
+from mirror_perception.detection.picture import Picture
 
 _COARSE_PIXELS = 160 * 120
+_SQUARE = np.ones((3, 3), np.uint8)
+_COVERED = 0.3, 0.1
+"""Metres, and the share of the image that must read farther than that."""
+
+
+@dataclass(frozen=True, eq=False)
+class CoarseImages:
+    """About 160x120, whatever the camera's size."""
+
+    color: Array
+    metres: Array
+    camera: Camera
+
+    @classmethod
+    def of(cls, color: Array, metres: Array, camera: Camera) -> "CoarseImages":
+        scale = min((_COARSE_PIXELS / metres.size) ** 0.5, 1)
+        width, height = (max(round(side * scale), 1) for side in camera.size)
+        small = camera.resized((width, height))
+        return cls(_sampled(color, small), _sampled(metres, small).clip(0.01, 1000), small)
+
+    @cached_property
+    def wide_holes(self) -> Array:
+        """bool. Sensors leave thin ones along every edge."""
+        return opened(np.isnan(self.metres))
+
+    def mask_of(self, region: Region, camera: Camera) -> Array:
+        """A region of the full image, as a coarse bool one."""
+        return _sampled(region.as_mask(camera.size[::-1]).view(np.uint8), self.camera) > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,23 +48,30 @@ class View:
     metres: Array
     """(H, W), NaN for no reading."""
     camera: Camera
+    coarse: CoarseImages
     pose: Pose
+    stamp: float
+    picture: Picture
 
     @cached_property
-    def coarse_camera(self) -> Camera:
-        scale = min((_COARSE_PIXELS / self.metres.size) ** 0.5, 1)
-        width, height = (max(round(side * scale), 1) for side in self.camera.size)
-        return self.camera.resized((width, height))
+    def is_clear(self) -> bool:
+        """Whether finding no mirror in it means anything."""
+        with np.errstate(invalid="ignore"):
+            is_open = np.mean(self.coarse.metres > _COVERED[0]) > _COVERED[1]
+        return self.picture is Picture.CLEAR and bool(is_open)
 
-    @cached_property
-    def coarse_metres(self) -> Array:
-        return self._shrunk(self.metres)
 
-    def coarse(self, region: Region) -> Array:
-        """The region as a bool image at the coarse size."""
-        image = np.zeros(self.metres.shape, np.uint8)
-        image[region.window] = region.inside
-        return self._shrunk(image) > 0
+def dilated(selection: Array, pixels: int = 1) -> Array:
+    return cv2.dilate(selection.view(np.uint8), _SQUARE, iterations=pixels) > 0
 
-    def _shrunk(self, image: Array) -> Array:
-        return cv2.resize(image, self.coarse_camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+def eroded(selection: Array) -> Array:
+    return cv2.erode(selection.view(np.uint8), _SQUARE) > 0
+
+
+def opened(selection: Array) -> Array:
+    return dilated(eroded(selection))
+
+
+def _sampled(image: Array, camera: Camera) -> Array:
+    return cv2.resize(image, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -1,17 +1,19 @@
 """A pair of images with the camera info of that moment, and the frame that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from mirror_perception.core.camera import Size, same_aspect, size_of
+from mirror_perception.core.camera import same_aspect, size_of
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import CameraInfoError, InputError
 from mirror_perception.core.frame import Frame
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.registration import color_seen_by
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import HOW_TO_REGISTER
-from mirror_perception.messages import Message, frame_of, stamp_of
+from mirror_perception.messages import Message, frame_of
 from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.images import color_from, depth_from
+from mirror_perception.motion.tf_poses import Placement
 
 _USE_REGISTERED = f"the depth that the driver registers to colour ({HOW_TO_REGISTER})"
 
@@ -24,12 +26,8 @@ class Label:
     """The depth image's."""
     info: Message
     """The one that gave the intrinsics."""
-    size: Size
-
-    def follows(self, earlier: "Label") -> bool:
-        """Whether both can be of one video: no bag has looped, and no camera has restarted."""
-        same_camera = (frame_of(self), self.size) == (frame_of(earlier), earlier.size)
-        return same_camera and stamp_of(self) >= stamp_of(earlier)
+    is_jointed: bool = False
+    """Whether the camera's mount can change from one frame to the next."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,18 @@ class Capture:
     depth_infos: Infos
     arrival: float = 0.0
     """Of the depth image, on the monotonic clock."""
+    stamp: float | None = None
+    placement: Placement = field(default_factory=Placement)
+
+    def mount(self, settings: CameraSettings) -> CameraMount:
+        """What the settings state, or else TF. Its height is None if neither does."""
+        stated = CameraMount(
+            settings.camera_height or None, settings.camera_pitch, settings.camera_roll
+        )
+        return stated if settings.camera_height else self.placement.mount or stated
+
+    def is_jointed(self, settings: CameraSettings) -> bool:
+        return self.placement.is_jointed and not settings.camera_height
 
     def frame(self, settings: CameraSettings) -> tuple[Label, Frame]:
         frames = frame_of(self.color), frame_of(self.depth)
@@ -69,5 +79,12 @@ class Capture:
                 + "{}x{}, which has another aspect ratio".format(*sizes[1])
             )
         info, camera = found
-        label = Label(self.depth.header, info, sizes[1])
-        return label, Frame(color, Depth(raw, settings.depth_scale), camera)
+        return Label(self.depth.header, info, self.is_jointed(settings)), Frame(
+            color,
+            Depth(raw, settings.depth_scale),
+            camera,
+            stamp=self.stamp,
+            frame_id=frames[1],
+            pose=self.placement.pose,
+            mount=self.mount(settings),
+        )

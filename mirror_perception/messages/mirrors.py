@@ -7,17 +7,24 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.colors import SOLID
 from mirror_perception.core.materials import Material
-from mirror_perception.core.mirror import Mirror
+from mirror_perception.core.mirror import Kind, Mirror, SurfaceState
 from mirror_perception.core.plane import Plane
 from mirror_perception.messages import Fields, Message
 
 _LINE_STRIP, _DELETE_ALL = 4, 3
-_WITHOUT_PLANE = (255, 140, 0)
-_MARKER_LIFETIME = {"sec": 2}
-"""So that outlines do not stay in RViz when the node has stopped."""
+_WITHOUT_PLANE, _PASSABLE = (255, 140, 0), (60, 200, 90)
+_COLORS = {
+    SurfaceState.CANDIDATE: (140, 140, 140),
+    SurfaceState.TENTATIVE: (190, 235, 255),
+    SurfaceState.CONFIRMED: SOLID,
+    SurfaceState.OPEN: _PASSABLE,
+    SurfaceState.DECLARED: (170, 110, 255),
+}
+_MARKER_LIFETIME = 2
+"""Seconds, so that outlines do not stay in RViz when the node has stopped."""
 
 
-def mirrors_fields(header: Message, mirrors: Sequence[Mirror]) -> Fields:
+def mirrors_fields(header: Message | Fields, mirrors: Sequence[Mirror]) -> Fields:
     return {"header": header, "mirrors": [_mirror_fields(mirror) for mirror in mirrors]}
 
 
@@ -27,7 +34,8 @@ def mirrors_from(message: Message) -> list[Mirror]:
         normal = item.normal.x, item.normal.y, item.normal.z
         plane = Plane(normal, item.distance) if item.depth_corrected else None
         outline = np.array([(p.x, p.y, p.z) for p in item.outline.points]).reshape(-1, 3)
-        mirrors.append(Mirror(item.id, plane, outline, item.confidence))
+        labels = Kind(item.kind), SurfaceState(item.state), item.name
+        mirrors.append(Mirror(item.id, plane, outline, item.confidence, *labels))
     return mirrors
 
 
@@ -36,17 +44,18 @@ def legend_fields(materials: Sequence[Material]) -> Fields:
     return {"materials": entries}
 
 
-def markers_fields(header: Message, mirrors: Sequence[Mirror]) -> Fields:
+def markers_fields(header: Message | Fields, mirrors: Sequence[Mirror], period: float) -> Fields:
+    """`period` is the seconds until they are sent again."""
     outlines = [
         {
             "header": header,
-            "ns": "mirrors",
+            "ns": f"{mirror.state.value} {mirror.kind.value}",
             "id": mirror.id,
             "type": _LINE_STRIP,
             "pose": {"orientation": {"w": 1.0}},
             "scale": {"x": 0.05},
-            "color": _color(_WITHOUT_PLANE if mirror.plane is None else SOLID),
-            "lifetime": _MARKER_LIFETIME,
+            "color": _color(_color_of(mirror)),
+            "lifetime": {"sec": _MARKER_LIFETIME + round(period)},
             "points": _points(np.vstack([mirror.outline, mirror.outline[:1]])),
         }
         for mirror in mirrors
@@ -55,16 +64,26 @@ def markers_fields(header: Message, mirrors: Sequence[Mirror]) -> Fields:
     return {"markers": [{"header": header, "action": _DELETE_ALL}, *outlines]}
 
 
+def _color_of(mirror: Mirror) -> tuple[int, int, int]:
+    if mirror.plane is None:
+        return _WITHOUT_PLANE
+    return _PASSABLE if mirror.kind is Kind.OPENING else _COLORS[mirror.state]
+
+
 def _mirror_fields(mirror: Mirror) -> Fields:
     fields = {
         "id": mirror.id,
         "confidence": float(mirror.confidence),
         "outline": {"points": _points(mirror.outline)},
+        "kind": mirror.kind.value,
+        "state": mirror.state.value,
+        "name": mirror.name,
     }
     if mirror.plane is None:
         return fields
     (normal,) = _points(np.array([mirror.plane.normal]))
-    return fields | {"depth_corrected": True, "normal": normal, "distance": mirror.plane.distance}
+    plane = {"normal": normal, "distance": mirror.plane.distance}
+    return fields | plane | {"depth_corrected": mirror.is_solid}
 
 
 def _points(points: Array) -> list[Fields]:

@@ -1,23 +1,26 @@
 """Every output topic, and how a result becomes its message. Only what is wanted is made."""
 
+import math
 from collections.abc import Callable
 from typing import Protocol
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.colors import material_colors, overlay
 from mirror_perception.core.frame import Frame
+from mirror_perception.core.mirror import Mirror, SurfaceState
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import level_frame
 from mirror_perception.correction.cloud import thinned_cloud
 from mirror_perception.correction.result import Result
 from mirror_perception.correction.scan import Band, level_scan
-from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message, frame_of
+from mirror_perception.mapping.surface_map import SurfaceMap
+from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.capture import Label
 from mirror_perception.messages.images import image_fields
 from mirror_perception.messages.mirrors import markers_fields, mirrors_fields
 from mirror_perception.messages.ranges import cloud_fields, scan_fields, transform_fields
-from mirror_perception.motion.floor_estimator import CameraMount, FloorEstimator
 
 TOPICS = {
     "depth/image": IMAGE,
@@ -34,7 +37,12 @@ TOPICS = {
 """Below the node's name."""
 MATERIAL_TOPICS = ("materials", "materials/color")
 LEGEND = "materials/legend", "mirror_perception/msg/MaterialLegend"
-STATIC_TRANSFORMS = "/tf_static", "tf2_msgs/msg/TFMessage"
+MAP = "map", TOPICS["mirrors"]
+TRANSFORMS = "/tf", "tf2_msgs/msg/TFMessage"
+STATIC_TRANSFORMS = "/tf_static", TRANSFORMS[1]
+_SECONDS_A_SURFACE = 0.002
+"""A message of a thousand surfaces takes long to make, so a larger map is sent less often."""
+_MAP_PERIOD = 0.25
 
 
 class Outlet(Protocol):
@@ -47,35 +55,30 @@ class Outlet(Protocol):
 
     def send(self, topic: str, fields: Fields) -> None: ...
 
-    def send_transform(self, fields: Fields) -> None: ...
+    def send_transform(self, fields: Fields, *, is_static: bool) -> None: ...
 
 
 class Outputs:
-    def __init__(self, outlet: Outlet, settings: CameraSettings) -> None:
-        self.settings = settings
-        self._outlet, self._gauge = outlet, FloorEstimator()
+    def __init__(self, outlet: Outlet, settings: CameraSettings, surface_map: SurfaceMap) -> None:
+        self.settings, self._outlet, self._map = settings, outlet, surface_map
         self._placed: tuple[str, CameraMount] | None = None
+        self._header: Message | None = None
+        self._marked_at = -math.inf
+        self._map_sent: tuple[object, float] = None, -math.inf
 
     @property
     def wanted(self) -> bool:
-        return any(map(self._outlet.wants, TOPICS))
+        return any(map(self._outlet.wants, (*TOPICS, MAP[0])))
 
     @property
     def materials_wanted(self) -> bool:
         return any(map(self._outlet.wants, MATERIAL_TOPICS))
 
-    @property
-    def stance(self) -> CameraMount:
-        settings = self.settings
-        stated = CameraMount(
-            settings.camera_height or None, settings.camera_pitch, settings.camera_roll
-        )
-        return stated if settings.camera_height else self._gauge.stance or stated
-
     def publish(self, label: Label, frame: Frame, result: Result) -> None:
         header, camera, depth = label.header, frame.camera, result.depth
         assert camera is not None
         assert depth is not None
+        self._header = header
 
         def cloud() -> Fields:
             count = self.settings.cloud_points
@@ -83,13 +86,14 @@ class Outputs:
                 header, *thinned_cloud(result.obstacles, camera, frame.color, count)
             )
 
+        self.place_level_frame(header, result.mount, is_jointed=label.is_jointed)
         self._send("depth/camera_info", lambda: info_fields(header, camera, label.info))
         self._send("depth/image", lambda: image_fields(header, depth.raw))
         self._send("mask", lambda: image_fields(header, result.mask))
         self._send("mirrors", lambda: mirrors_fields(header, result.mirrors))
         self._send("points", cloud)
         self._send("scan", lambda: self._scan(label, frame, result))
-        self._send("markers", lambda: markers_fields(header, result.mirrors))
+        self._send_markers(header)
         self._send("overlay", lambda: image_fields(header, overlay(frame.color, result.mask)))
 
     def publish_materials(self, label: Label, materials: Array) -> None:
@@ -98,13 +102,48 @@ class Outputs:
             "materials/color", lambda: image_fields(label.header, material_colors(materials))
         )
 
-    def place_level_frame(self, depth: Message | Label) -> None:
-        """Sends its transform, if that has changed."""
-        placed = frame_of(depth), self.stance
-        if placed[0] and placed != self._placed:
-            fields = transform_fields(depth.header.stamp, placed[0], self._level_frame, placed[1])
-            self._outlet.send_transform(fields)
+    def publish_map(self, now: float) -> None:
+        """Sends it if it has changed, and was not sent just now. `now` is seconds on any clock."""
+        pose, revision = self._map.pose, self._map.store.revision
+        # Without TF it is given as the camera sees it, which changes with every move.
+        has_moved = pose is not None and pose.epoch is not None and len(self._map.store)
+        version = revision, pose and (pose if has_moved else pose.epoch is None and pose.frame)
+        if version == self._map_sent[0] or now - self._map_sent[1] < max(self._period, _MAP_PERIOD):
+            return
+        header, mirrors = self._surfaces(self._header)
+        listed = [mirror for mirror in mirrors if mirror.state is not SurfaceState.CANDIDATE]
+        self._outlet.send(MAP[0], mirrors_fields(header, listed))
+        self._map_sent = version, now
+
+    def place_level_frame(self, header: Message, mount: CameraMount, *, is_jointed: bool) -> None:
+        """Sends its transform: on a joint with every frame, and else when it has changed."""
+        placed = header.frame_id.lstrip("/"), mount
+        if placed[0] and (is_jointed or placed != self._placed):
+            fields = transform_fields(header.stamp, placed[0], self._level_frame, mount)
+            self._outlet.send_transform(fields, is_static=not is_jointed)
             self._placed = placed
+
+    @property
+    def _period(self) -> float:
+        return _SECONDS_A_SURFACE * len(self._map.store)
+
+    def _surfaces(self, header: Message | None) -> tuple[Message | Fields, list[Mirror]]:
+        """Those that the robot is using, in their TF frame. With none, those that are saved."""
+        pose, frame = self._map.pose, self._map.frame
+        if pose is not None and (
+            self._map.has_surfaces(pose.frame) or not self._map.has_surfaces(frame)
+        ):
+            if pose.epoch is not None and header is not None:
+                return header, self._map.mirrors(pose.frame, pose.matrix)
+            frame = frame if pose.epoch is not None else pose.frame
+        stamp = {} if header is None else {"stamp": header.stamp}
+        return {**stamp, "frame_id": frame}, self._map.mirrors(frame)
+
+    def _send_markers(self, header: Message) -> None:
+        stamp, period = header.stamp.sec + 1e-9 * header.stamp.nanosec, self._period
+        if period < _MAP_PERIOD / 10 or not 0 <= stamp - self._marked_at < period:
+            self._marked_at = stamp
+            self._send("markers", lambda: markers_fields(*self._surfaces(header), period))
 
     @property
     def _level_frame(self) -> str:
@@ -112,13 +151,9 @@ class Outputs:
 
     def _scan(self, label: Label, frame: Frame, result: Result) -> Fields:
         assert frame.camera is not None
-        assert result.depth is not None
         settings = self.settings
-        if not settings.camera_height:
-            self._gauge.watch(result.mask, result.depth.metres, frame.camera)
-        self.place_level_frame(label)
         band = Band(settings.scan_min_height, settings.scan_max_height, settings.scan_max_range)
-        ranges = level_scan(result.obstacles, frame.camera, self.stance, band)
+        ranges = level_scan(result.obstacles, frame.camera, result.mount, band)
         return scan_fields(label.header, self._level_frame, ranges, band.farthest)
 
     def _send(self, topic: str, make: Callable[[], Fields]) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction import scan
 from mirror_perception.messages import Fields, Message
-from mirror_perception.motion.floor_estimator import CameraMount
 
 _FLOAT32 = 7
 _POINT_FIELDS = [
@@ -44,10 +44,10 @@ def scan_fields(header: Message, frame: str, ranges: Array, farthest: float) -> 
     }
 
 
-def transform_fields(stamp: Message, optical: str, level: str, stance: CameraMount) -> Fields:
+def transform_fields(stamp: Message, optical: str, level: str, mount: CameraMount) -> Fields:
     """A `TransformStamped` that hangs the level frame on the camera's."""
     return {
         "header": {"stamp": stamp, "frame_id": optical},
         "child_frame_id": level,
-        "transform": {"rotation": dict(zip("xyzw", stance.quaternion, strict=True))},
+        "transform": {"rotation": dict(zip("xyzw", mount.quaternion, strict=True))},
     }

@@ -1,14 +1,14 @@
 """The camera's pose, from the colour and depth stream alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import count
 
-import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.plane import Plane
+from mirror_perception.core.pose import Pose, rigid, rotation_vector
 from mirror_perception.motion.alignment import align
 from mirror_perception.motion.snapshot import Snapshot
 
@@ -19,25 +19,25 @@ _KEY_MOVE, _KEY_TURN, _KEY_FRAMES = 0.06, np.radians(4), 10
 key adds an error that stays."""
 
 
-@dataclass(frozen=True, eq=False)
-class Pose:
-    matrix: Array
-    """4x4 camera-to-world."""
-    chain: int
-    """Poses relate to each other only within a chain. A new one begins when motion is lost."""
-
-
-class Odometry:
+class VisualOdometry:
     def __init__(self) -> None:
-        self._chains = count()
+        self._epochs = count()
         self._key: tuple[Snapshot, Pose] | None = None
-        self._lost_keys: dict[int, tuple[Snapshot, Pose]] = {}
-        self._pose, self._step, self._age = Pose(np.eye(4), -1), np.eye(4), 0
+        self._lost_keys: dict[int | None, tuple[Snapshot, Pose]] = {}
+        self._pose, self._step, self._age = _pose(np.eye(4), -1), np.eye(4), 0
 
-    def follow(
+    @property
+    def is_running(self) -> bool:
+        return self._key is not None
+
+    def stop(self) -> None:
+        """The next pose begins a new epoch."""
+        self._key, self._lost_keys = None, {}
+
+    def estimate_pose(
         self, snapshot: Snapshot, mirrors: Sequence[Plane] = (), rejoin: int | None = None
     ) -> Pose:
-        """`mirrors` are those in view, in the previous frame. `rejoin` is a lost chain to go back
+        """`mirrors` are those in view, in the previous frame. `rejoin` is a lost epoch to go back
         to if its last view comes again, as after a person has passed close by."""
         self._lost_keys = {c: key for c, key in self._lost_keys.items() if c == rejoin}
         pose = None
@@ -47,11 +47,11 @@ class Odometry:
         if pose is None and self._key is not None:
             pose = self._located(snapshot, self._key, self._pose.matrix @ self._step, mirrors)
         if pose is None:
-            pose = Pose(self._pose.matrix, next(self._chains))
+            pose = _pose(self._pose.matrix, next(self._epochs))
             if self._key is not None:
-                self._lost_keys[self._key[1].chain] = self._key
+                self._lost_keys[self._key[1].epoch] = self._key
 
-        unbroken = pose.chain == self._pose.chain
+        unbroken = pose.epoch == self._pose.epoch
         self._step = np.linalg.inv(self._pose.matrix) @ pose.matrix if unbroken else np.eye(4)
         self._pose, self._age = pose, self._age + 1
         if not unbroken or self._has_left_key():
@@ -81,11 +81,14 @@ class Odometry:
             return None
         matrix = pose.matrix @ np.linalg.inv(motion)
         # Rounding would otherwise build up, and doubles with each guess.
-        matrix[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(matrix[:3, :3])[0])[0]
-        return Pose(matrix, pose.chain)
+        return replace(pose, matrix=rigid(rotation_vector(matrix), matrix[:3, 3]))
 
     def _has_left_key(self) -> bool:
         assert self._key is not None
         offset = np.linalg.inv(self._key[1].matrix) @ self._pose.matrix
         turned = np.trace(offset[:3, :3]) < 1 + 2 * np.cos(_KEY_TURN)
         return bool(turned or np.linalg.norm(offset[:3, 3]) > _KEY_MOVE or self._age >= _KEY_FRAMES)
+
+
+def _pose(matrix: Array, epoch: int) -> Pose:
+    return Pose(matrix, f"epoch {epoch}", epoch=epoch)

@@ -11,8 +11,8 @@ def require_ros() -> None:
             "this command needs ROS 2, and rclpy cannot be imported. Run `make setup` in a clone "
             "of the project, with ROS 2 sourced if the machine has it, and use .venv/bin"
         )
-    if find_spec("mirror_perception.msg") is None:
+    if find_spec("mirror_perception.msg") is None or find_spec("tf2_msgs") is None:
         raise MirrorPerceptionError(
-            "the mirror_perception messages are not built, or their workspace is not sourced. "
+            "the messages of mirror_perception or tf2_msgs are not built, or not sourced. "
             "Run `make setup` or `colcon build`, then `source install/setup.bash`"
         )

@@ -18,6 +18,10 @@ _WARNINGS = (
     State.BUILDING_ENGINE,
     State.CPU_FALLBACK,
     State.NO_FLOOR,
+    State.BLIND,
+    State.NOT_LOCALISED,
+    State.MAP_FILE,
+    State.MATERIAL_FAILURE,
 )
 _LEVELS = {
     **dict.fromkeys((State.RUNNING, State.IDLE), DiagnosticStatus.OK),

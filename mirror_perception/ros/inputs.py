@@ -1,5 +1,6 @@
-"""The camera's four topics. Callbacks only check and queue messages; another thread takes them."""
+"""The camera's four topics, and TF. Callbacks only check and queue; another thread takes."""
 
+import logging
 import threading
 import time
 from functools import partial
@@ -11,23 +12,28 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import NodeSettings
 from mirror_perception.core.states import Report, State
 from mirror_perception.core.topics import HOW_TO_REGISTER
-from mirror_perception.messages import CAMERA_INFO, Message, stamp_of
-from mirror_perception.messages.cameras import Infos
+from mirror_perception.messages import CAMERA_INFO, Message
 from mirror_perception.messages.capture import Capture
-from mirror_perception.messages.images import check_color, check_depth
-from mirror_perception.messages.pairing import Pairer
+from mirror_perception.messages.intake import Intake
+from mirror_perception.messages.outputs import STATIC_TRANSFORMS, TRANSFORMS
 from mirror_perception.ros.health import Health
-from mirror_perception.ros.subscription import IMAGES, MatchedSubscription, transports_of
+from mirror_perception.ros.subscription import IMAGES, MatchedSubscription, Offer, transports_of
 
 _SILENCE = 2.0
 """Seconds without a message, or without a pair, that count as a fault."""
+_TF_QUEUE = 100
+
+_log = logging.getLogger(__name__)
 
 
 class Inputs:
-    def __init__(self, node: Node, settings: NodeSettings, health: Health) -> None:
-        self.pairer: Pairer[Message] = Pairer(settings.max_stamp_difference)
+    def __init__(
+        self, node: Node, settings: NodeSettings, world_frame: str, health: Health
+    ) -> None:
+        self._intake = Intake(0, world_frame, 0, is_live=True)
+        self.pairer, self._infos = self._intake.pairer, self._intake.infos
+        self.retune(settings)
         self._health, self._changed = health, threading.Condition()
-        self._infos = {"rgb": Infos(), "depth": Infos()}
         self._info_fault, self._woken = "", False
         self._heard: dict[str, float] = {}
         self._unanswered_since: float | None = None
@@ -44,8 +50,19 @@ class Inputs:
                 IMAGES,
                 partial(self._on_image, stream),
             )
+        self._transforms = []
+        if world_frame != "none":
+            moving, fixed = (partial(self._on_transforms, static) for static in (False, True))
+            self._transforms.append(
+                MatchedSubscription(node, TRANSFORMS[:1], TRANSFORMS[1:], moving, _TF_QUEUE)
+            )
+            Offer(*STATIC_TRANSFORMS, latched=True).subscribe(node, fixed, _TF_QUEUE)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(0.25, self._follow_publishers, clock=steady)
+
+    def retune(self, settings: NodeSettings) -> None:
+        self.pairer.tolerance = settings.max_stamp_difference
+        self._intake.wait = settings.max_transform_wait * (settings.world_frame != "none")
 
     def wake(self) -> None:
         with self._changed:
@@ -55,15 +72,13 @@ class Inputs:
     def take(self) -> Capture | None:
         """Waits for the next pair, or for `wake`."""
         with self._changed:
-            while not (pair := any(self._infos.values()) and self.pairer.take(time.monotonic())):
+            while not (capture := self._intake.take(time.monotonic())):
                 if self._woken:
                     self._woken = False
                     return None
                 self._changed.wait(0.05)
             self._unanswered_since = None
-            color, depth = pair
-            infos = self._infos["rgb"], self._infos["depth"]
-            return Capture(color.message, depth.message, *infos, depth.arrival)
+            return capture
 
     def fault(self) -> Report | None:
         """Why no pairs are coming, if they are not."""
@@ -92,15 +107,19 @@ class Inputs:
 
     def _on_image(self, stream: str, message: Message) -> None:
         now = self._heard[stream] = time.monotonic()
-        with self._health.guarded():
-            # Before it is queued, where it would take a good image's partner.
-            (check_color if stream == "rgb" else check_depth)(message)
-            with self._changed:
-                if stream == "rgb":
-                    self.pairer.add_color(message, stamp_of(message), now)
-                else:
-                    self.pairer.add_depth(message, stamp_of(message), now)
-                    self._unanswered_since = self._unanswered_since or now
+        with self._health.guarded(), self._changed:
+            self._intake.add_image(stream, message, now)
+            if stream == "depth":
+                self._unanswered_since = self._unanswered_since or now
+            self._changed.notify()
+
+    def _on_transforms(self, is_static: bool, message: Message) -> None:
+        with self._changed:
+            try:
+                self._intake.add_transforms(message, is_static=is_static)
+            except InputError as error:
+                _log.warning("Ignored a transform: %s", error)
+            if self._intake.is_waiting:
                 self._changed.notify()
 
     def _on_info(self, stream: str, message: Message) -> None:
@@ -110,5 +129,11 @@ class Inputs:
             self._info_fault = f": {error}"
 
     def _follow_publishers(self) -> None:
-        for subscription in (*self._info_topics.values(), *self._images.values()):
+        for subscription in (
+            *self._info_topics.values(),
+            *self._images.values(),
+            *self._transforms,
+        ):
             subscription.follow_publishers()
+        # The map and its file are looked after even while no image comes.
+        self.wake()

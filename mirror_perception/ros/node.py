@@ -10,15 +10,20 @@ from contextlib import closing, suppress
 from rclpy.node import Node
 
 from mirror_perception.core.activity import current_activity
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.settings import NodeSettings
 from mirror_perception.core.states import Report, State
-from mirror_perception.messages.capture import Capture, Label
+from mirror_perception.detection.picture import Picture
+from mirror_perception.mapping.map_file import MapFile
+from mirror_perception.mapping.surface_map import SurfaceMap
+from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.outputs import Outputs
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros.diagnostics import Diagnostics
 from mirror_perception.ros.health import Health
 from mirror_perception.ros.inputs import Inputs
 from mirror_perception.ros.logs import log_through
+from mirror_perception.ros.map_keeper import MapKeeper
 from mirror_perception.ros.parameters import Parameters, overrides_from
 from mirror_perception.ros.publishers import Publishers
 from mirror_perception.ros.session import ros_node, spinning
@@ -27,6 +32,10 @@ from mirror_perception.ros.stream import Stream
 _NO_FLOOR = (
     "The floor has not been seen, so the scan is only a slice at the camera's height. "
     "Set camera_height and camera_pitch"
+)
+_BLIND = "The picture is {}: known surfaces stay, but new mirrors cannot be found"
+_NOT_LOCALISED = (
+    "TF has no pose in {!r}, so saved surfaces cannot be placed yet, and new ones cannot be saved"
 )
 
 _log = logging.getLogger(__name__)
@@ -54,44 +63,55 @@ def serve(ros_arguments: Sequence[str], assignments: Sequence[str] = ()) -> None
 
 class Perception:
     def __init__(self, node: Node, settings: NodeSettings) -> None:
-        self._settings = settings
-        self._segmenter = (pipeline := Pipeline(settings)).segmenter
-        self._health = Health(settings.max_age)
+        settings.require_source_of_surfaces()
+        file = MapFile(settings.map_file, settings.named_frame) if settings.map_file else None
+        self._map = file.map if file else SurfaceMap(settings.named_frame or "map")
+        self._settings, self._pipeline = settings, Pipeline(settings, self._map)
+        self._segmenter, self._health = self._pipeline.segmenter, Health(settings.max_age)
         self._publishers = Publishers(node, self._segmenter.legend)
-        self._outputs = Outputs(self._publishers, settings)
-        self._inputs = Inputs(node, settings, self._health)
+        self._outputs = Outputs(self._publishers, settings, self._map)
+        world = "none" if settings.world_frame == "none" else self._map.frame
+        self._inputs = Inputs(node, settings, world, self._health)
+        self._keeper = MapKeeper(file, self._inputs.wake) if file else None
         self._stream = Stream(
-            pipeline,
+            self._pipeline,
             self._outputs,
             self._health,
             self._inputs.wake,
             segment_every_frame=settings.segment_every_frame,
         )
-        self._previous: Label | None = None
+        self._stated_mount: CameraMount | None = None
 
     def retune(self, settings: NodeSettings) -> None:
         self._segmenter.retune(settings)
+        self._inputs.retune(settings)
         self._settings = self._outputs.settings = settings
         self._health.fixed_max_age = settings.max_age
-        self._inputs.pairer.tolerance = settings.max_stamp_difference
 
     def step(self) -> None:
-        """Takes in the next pair, or what a network has finished."""
+        """Takes in the next pair, or what another thread has finished."""
         capture = self._inputs.take()
         self._stream.poll()
-        if capture is not None:
-            with self._health.guarded():
+        with self._health.guarded():
+            if capture is not None:
                 self._push(capture)
+        with self._health.guarded():
+            if self._keeper is not None:
+                self._keeper.poll()
+            self._outputs.publish_map(time.monotonic())
 
     @property
     def is_stuck(self) -> bool:
         return 0 < self._settings.restart_after < self._stream.stuck_for and not current_activity()
 
     def close(self) -> None:
+        if self._keeper is not None:
+            self._keeper.close()
         self._stream.close()
 
     def status(self) -> tuple[Report, dict[str, str]]:
-        now, pairer, stance = time.monotonic(), self._inputs.pairer, self._outputs.stance
+        now, pairer, pose = time.monotonic(), self._inputs.pairer, self._map.pose
+        mount = self._pipeline.floor.best(self._stated_mount)
         restarts = sum(network.restarts for network in set(self._segmenter.networks.values()))
         values = {
             **self._health.figures(now),
@@ -100,29 +120,47 @@ class Perception:
             "stamp offset (s)": "" if pairer.offset is None else f"{pairer.offset:+.3f}",
             **{f"{output} model": use for output, use in self._segmenter.uses.items()},
             "backend restarts": str(restarts),
-            "stance": "" if stance.height is None else str(stance),
+            "stance": "" if mount.height is None else str(mount),
+            "pose from": "" if pose is None else pose.frame if pose.epoch is None else "the images",
+            "surfaces": str(len(self._map.store)),
         }
         fault = self._health.fault(now, self._stream.mirrors.busy_since) or self._inputs.fault()
-        return fault or self._working(), values
+        return fault or self._working(mount), values
+
+    @property
+    def _is_needed(self) -> bool:
+        return self._outputs.wanted or self._keeper is not None
 
     def _push(self, capture: Capture) -> None:
-        self._outputs.place_level_frame(capture.depth)
-        if not self._outputs.wanted:
-            # The robot goes on moving while nobody listens.
-            self._previous = None
+        settings = self._settings
+        self._stated_mount = capture.mount(settings)
+        if self._is_needed:
+            self._stream.push(*capture.frame(settings), capture.arrival)
             return
-        label, frame = capture.frame(self._settings)
-        if self._previous is None or not label.follows(self._previous):
-            self._stream.forget()
-        self._previous = label
-        self._stream.push(label, frame, capture.arrival)
+        # RViz subscribes only once its fixed frame is there.
+        mount, is_jointed = (
+            self._pipeline.floor.best(self._stated_mount),
+            capture.is_jointed(settings),
+        )
+        self._outputs.place_level_frame(capture.depth.header, mount, is_jointed=is_jointed)
+        self._stream.interrupt()
 
-    def _working(self) -> Report:
-        for network in self._segmenter.networks.values():
-            if network.fallback:
-                return Report(State.CPU_FALLBACK, network.fallback)
-        if not self._outputs.wanted:
+    def _working(self, mount: CameraMount) -> Report:
+        """The first of the warnings that hold gives the state, and the message has them all."""
+        networks, picture = self._segmenter.networks, self._stream.picture
+        is_blind = picture is not Picture.CLEAR and "mirror" in networks
+        has_no_floor = self._publishers.wants("scan") and mount.height is None
+        warnings = {
+            State.MAP_FILE: self._keeper.fault if self._keeper else "",
+            State.BLIND: is_blind * _BLIND.format(picture.value),
+            State.NOT_LOCALISED: (bool(self._keeper) and not self._map.is_localised)
+            * _NOT_LOCALISED.format(self._map.frame),
+            State.MATERIAL_FAILURE: self._stream.material_fault,
+            State.CPU_FALLBACK: next((n.fallback for n in networks.values() if n.fallback), ""),
+            State.NO_FLOOR: has_no_floor * _NO_FLOOR,
+        }
+        if holding := {state: message for state, message in warnings.items() if message}:
+            return Report(next(iter(holding)), ". ".join(holding.values()))
+        if not self._is_needed:
             return Report(State.IDLE, "Idle: no subscribers")
-        if self._publishers.wants("scan") and self._outputs.stance.height is None:
-            return Report(State.NO_FLOOR, _NO_FLOOR)
         return Report(State.RUNNING, "Running")

@@ -1,5 +1,6 @@
 """Two rates: every frame is corrected at once, while the networks work on the newest they can."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,14 +9,18 @@ from typing import Generic, Protocol, TypeVar
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError, TooSlowError
 from mirror_perception.core.frame import Frame
-from mirror_perception.correction.result import Result
-from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.correction.result import Result, with_mirrors
+from mirror_perception.detection.picture import Picture
 from mirror_perception.mapping.view import View
-from mirror_perception.pipeline import Observation, Pipeline, corrected, with_mirrors
+from mirror_perception.pipeline import Observation, Pipeline
 from mirror_perception.ros.health import Health
 from mirror_perception.ros.worker import Worker
 
 _Label = TypeVar("_Label", contravariant=True)
+_LEAST_PATIENCE = 5.0
+"""Seconds that a material network may take, and three times its last, before it counts as hung."""
+
+_log = logging.getLogger(__name__)
 
 
 class Sink(Protocol[_Label]):
@@ -33,7 +38,7 @@ class Sink(Protocol[_Label]):
 class _Item(Generic[_Label]):
     label: _Label
     frame: Frame
-    tracker: Tracker
+    video: int
     view: View
     arrival: float
     wants_materials: bool
@@ -54,7 +59,15 @@ class Stream(Generic[_Label]):
         segment_every_frame: bool = False,
     ) -> None:
         self._pipeline, self._sink, self._health = pipeline, sink, health
-        self._own_results_only, self._tracker = segment_every_frame, Tracker()
+        assert pipeline.localiser is not None
+        self._localiser, self._own_results_only, self._video = (
+            pipeline.localiser,
+            segment_every_frame,
+            0,
+        )
+        self.picture = Picture.CLEAR
+        """Of the newest frame."""
+        self._material_error, self._material_seconds = "", 0.0
         self.mirrors = Worker(self._observe, wake)
         self._materials = Worker(self._label, wake, rest=1.0)
         self._basis: float | Exception | None = None
@@ -71,20 +84,30 @@ class Stream(Generic[_Label]):
         first, last = self._failing or (0.0, 0.0)
         return max(last - first, 0.0 if began is None else time.monotonic() - began)
 
-    def forget(self) -> None:
-        """The next frame is not of the same video."""
-        self._tracker, self._basis, self._waiting = self._tracker.afresh(), None, None
+    @property
+    def material_fault(self) -> str:
+        """Of a material network that runs by itself. Depth goes on without it."""
+        began = self._materials.busy_since
+        taken = 0.0 if began is None else time.monotonic() - began
+        if taken > max(_LEAST_PATIENCE, 3 * self._material_seconds):
+            return f"No materials: their network has hung for {taken:.0f} s"
+        return self._material_error
+
+    def interrupt(self) -> None:
+        """Frames are being left out, while the robot goes on moving."""
+        self._localiser.interrupt()
 
     def close(self) -> None:
         self.mirrors.close()
         self._materials.close()
 
     def push(self, label: _Label, frame: Frame, arrival: float) -> None:
-        assert frame.depth is not None
-        assert frame.camera is not None
-        keeps_up = self.mirrors.is_idle
-        view = self._tracker.follow(frame.color, frame.depth.metres, frame.camera)
-        item = _Item(label, frame, self._tracker, view, arrival, self._sink.materials_wanted)
+        keeps_up, view = self.mirrors.is_idle, self._pipeline.locate(frame)
+        assert view is not None
+        if self._video != self._localiser.breaks:
+            self._video, self._basis, self._waiting = self._localiser.breaks, None, None
+        item = _Item(label, frame, self._video, view, arrival, self._sink.materials_wanted)
+        self.picture = view.picture
         self.poll()
         self.mirrors.submit(item)
         if self._own_results_only:
@@ -107,19 +130,24 @@ class Stream(Generic[_Label]):
                     raise observation
                 self._health.segmented(done.seconds)
                 self._failing = None
-                if item.tracker is not self._tracker:
+                if item.video != self._localiser.breaks:
                     continue
-                self._tracker.learn(item.view, observation.sightings)
-                self._basis = item.arrival
-                self._answer(item)
+                observation, self._basis = (
+                    self._pipeline.update(item.view, observation),
+                    item.arrival,
+                )
+                self._answer(item, observation)
                 self._send_materials(item, observation.seen.materials)
         for labelled in self._materials.collect():
+            if isinstance(labelled.answer, Exception):
+                self._material_error = f"No materials: {labelled.answer}"
+                _log.warning(self._material_error)
+                continue
+            self._material_error, self._material_seconds = "", labelled.seconds
             with self._health.guarded():
-                if isinstance(labelled.answer, Exception):
-                    raise labelled.answer
                 self._send_materials(labelled.job, labelled.answer)
 
-    def _answer(self, item: _Item[_Label]) -> None:
+    def _answer(self, item: _Item[_Label], own: Observation | None = None) -> None:
         if item.mask is not None or item.arrival < self._published_until:
             return
         with self._health.guarded():
@@ -130,7 +158,7 @@ class Stream(Generic[_Label]):
                 raise TooSlowError(
                     f"too slow; the result is {age:.2f} s old and max_age is {limit:.2f} s"
                 )
-            result = corrected(item.frame, self._tracker.carry(item.view))
+            result = self._pipeline.correct(item.frame, item.view, own)
             self._sink.publish(item.label, item.frame, result)
             item.mask, self._published_until = result.mask, item.arrival
             self._health.published(now := time.monotonic(), now - item.arrival)
@@ -143,7 +171,8 @@ class Stream(Generic[_Label]):
 
     def _observe(self, item: _Item[_Label]) -> Observation:
         together = item.wants_materials and not self._pipeline.segmenter.labels_apart
-        return self._pipeline.observe(item.frame, materials=together)
+        seen = self._pipeline.detect(item.frame, materials=together)
+        return self._pipeline.fit(item.frame, item.view, seen)
 
     def _label(self, item: _Item[_Label]) -> Array:
         return self._pipeline.segmenter.label(item.frame)

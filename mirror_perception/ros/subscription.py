@@ -27,9 +27,11 @@ class Offer:
     reliable: bool = True
     latched: bool = False
 
-    def subscribe(self, node: Node, callback: Callable[[Message], None]) -> Subscription:
+    def subscribe(
+        self, node: Node, callback: Callable[[Message], None], depth: int = 5
+    ) -> Subscription:
         qos = QoSProfile(
-            depth=5,
+            depth=depth,
             reliability=ReliabilityPolicy.RELIABLE
             if self.reliable
             else ReliabilityPolicy.BEST_EFFORT,
@@ -74,18 +76,21 @@ class MatchedSubscription:
         topics: Sequence[str],
         kinds: Sequence[str],
         callback: Callable[[Message], None],
+        depth: int = 5,
     ) -> None:
+        self._depth = depth
         self._node, self._topics, self._kinds, self._callback = node, topics, kinds, callback
         self.name: str = node.resolve_topic_name(topics[0])
         """Of the topic in use, after remapping."""
         self._offer = Offer(topics[0], kinds[0 if self.name == base_of(self.name) else -1])
-        self._subscription = self._offer.subscribe(node, callback)
+        self._subscription = self._offer.subscribe(node, callback, depth)
 
     def follow_publishers(self) -> None:
         offers = (offer_on(self._node, topic, self._kinds) for topic in self._topics)
         offer = next(filter(None, offers), None)
         if offer is not None and offer != self._offer:
             self._node.destroy_subscription(self._subscription)
-            self._subscription, self._offer = offer.subscribe(self._node, self._callback), offer
+            self._subscription = offer.subscribe(self._node, self._callback, self._depth)
+            self._offer = offer
             self.name = self._subscription.topic_name
             _log.info("Listening to %s", replace(offer, topic=self.name))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.errors import InputError
-from mirror_perception.core.settings import CameraSettings, Settings
+from mirror_perception.core.settings import ASSUMED_RATE, CameraSettings, Settings
 from mirror_perception.ros import require_ros
 from mirror_perception.tools.program import settings_from, topics_from
 
@@ -23,9 +23,9 @@ def run(options: Namespace) -> int:
 
     settings, masks = settings_from(options, CameraSettings), options.masks
     if not is_bag(options.input):
-        return _finish(
-            process_folder(options.input, options.out, settings, masks, options.sequence)
-        )
+        is_video = options.sequence or options.rate or settings.map_file
+        rate = (options.rate or ASSUMED_RATE) if is_video else None
+        return _finish(process_folder(options.input, options.out, settings, masks, rate))
     if masks:
         raise InputError("--masks are matched to frames by name, and a bag's frames have none")
     from mirror_perception.tools.run.bag import process_bag
@@ -38,7 +38,7 @@ def demo(options: Namespace) -> int:
     if not options.ros:
         from mirror_perception.tools.run.folder import process_folder
 
-        return _finish(process_folder(DEMO_CLIP, options.out, Settings(), sequence=True))
+        return _finish(process_folder(DEMO_CLIP, options.out, CameraSettings(), rate=_FOLDER_RATE))
     require_ros()
     from mirror_perception.tools.play.demo import through_node
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mirror_perception import __version__
-from mirror_perception.core.settings import CameraSettings
+from mirror_perception.core.settings import ASSUMED_RATE, CameraSettings
 from mirror_perception.tools import commands
 from mirror_perception.tools.program import add_command, add_settings, add_topics, execute, within
 
@@ -35,7 +35,10 @@ def build_parser() -> ArgumentParser:
     run.add_argument("input", type=Path, help=_INPUT)
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
     run.add_argument("--masks", type=Path, metavar="DIR", help="masks in place of the network's")
-    run.add_argument("--sequence", action="store_true", help="it is a video: track the mirrors")
+    run.add_argument("--sequence", action="store_true", help="the folder is a video: keep a map")
+    run.add_argument(
+        "--rate", type=within(0.01, 1000.0), help=f"its frames a second; default: {ASSUMED_RATE:g}"
+    )
     add_topics(run, "a bag's topics")
     add_settings(run, kind=CameraSettings)
 
@@ -72,7 +75,7 @@ def build_parser() -> ArgumentParser:
     play.epilog = "Remap topics with --ros-args -r FROM:=TO."
 
     bench = add_command(subparsers, commands.bench)
-    bench.add_argument("--only", action="append", choices=["models", "scaling", "node"])
+    bench.add_argument("--only", action="append", choices=["models", "scaling", "map", "node"])
     bench.add_argument(
         "--seconds", type=within(2.0, 86400.0), default=20.0, help="of the node's run; default: 20"
     )

@@ -129,6 +129,7 @@ def render(options: Namespace) -> None:
     from mirror_training.scenes.cases import case_shots
     from mirror_training.scenes.render import pinhole
     from mirror_training.scenes.robot_views import robot_shots
+    from mirror_training.scenes.tour import tour_shots
     from mirror_training.scenes.walks import walk_shots
 
     camera = pinhole(options.width, options.height, options.field_of_view)
@@ -138,10 +139,26 @@ def render(options: Namespace) -> None:
         "cases": case_shots,
         "walks": walk_shots,
         "robot": robot_shots,
+        "tour": tour_shots,
     }
     shots = sources[options.scene](camera, options.count, options.samples, options.seed)
     require_unused(options.out)
     clips.write_clip(options.out, camera, tqdm(shots, "Rendering", options.count, unit="view"))
+
+
+def cut(options: Namespace) -> None:
+    """Make the flat things of real rooms read as mirrors, for fit and evaluate."""
+    from mirror_training.datasets.flat_surfaces import cut_surfaces
+
+    print(f"{cut_surfaces(options.data, options.out)} surfaces in {options.out}")
+
+
+def fit(options: Namespace) -> None:
+    """Fit the weights that choose a mirror's plane and give its confidence."""
+    _require("torch")
+    from mirror_training.training.plane_weights import fit_weights
+
+    print(fit_weights(options.data, options.out))
 
 
 def _require(*modules: str) -> None:

@@ -29,6 +29,12 @@ def build_parser() -> ArgumentParser:
     _evaluate_options(add_command(subparsers, commands.evaluate))
     _export_options(add_command(subparsers, commands.export))
     _render_options(add_command(subparsers, commands.render))
+    cut = add_command(subparsers, commands.cut)
+    cut.add_argument("data", type=Path, help="a frame folder with depth/ and objects/")
+    cut.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    fit = add_command(subparsers, commands.fit)
+    fit.add_argument("data", type=Path, nargs="+", help="frame folders with mask/ and truth/")
+    fit.add_argument("--out", type=Path, required=True, metavar="FILE", help="as data/fitting.json")
     return parser
 
 
@@ -151,10 +157,10 @@ def _render_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--scene",
-        choices=["random", "demo", "cases", "walks", "robot"],
+        choices=["random", "demo", "cases", "walks", "tour", "robot"],
         default="random",
-        help="cases and walks are the benchmarks of depth and tracking; robot is lifts, gyms, "
-        f"wardrobes and corridors from a low camera; {_DEFAULT}",
+        help="cases, walks and tour are the benchmarks of depth, motion and the map; robot is "
+        f"lifts, gyms, wardrobes and corridors from a low camera; {_DEFAULT}",
     )
     parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
     parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)

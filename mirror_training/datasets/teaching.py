@@ -37,8 +37,9 @@ def open_teachers(names: Sequence[str], backbone_folder: Path | None) -> dict[st
         if not (layers := layers - set(teachers)):
             raise InputError(f"the teacher {name} gives nothing that those before it do not")
         labeller = name if "labels" in layers else "none"
-        settings = Settings(name, labeller, backbone_folder=str(backbone_folder or ""))
-        teachers |= _teachers(Segmenter(settings, find_mirrors="mask" in layers), layers)
+        finder = name if "mask" in layers else "none"
+        settings = Settings(finder, labeller, backbone_folder=str(backbone_folder or ""))
+        teachers |= _teachers(Segmenter(settings), layers)
     return teachers
 
 

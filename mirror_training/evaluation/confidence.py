@@ -14,6 +14,15 @@ from mirror_training.evaluation.tables import text_table
 _BOUNDS = (0.0, LEAST_CONFIDENCE, 0.7, 0.9, 1.0)
 
 
+def whole_and_halves(mask: Array) -> list[Array]:
+    """Whole masks give too few wrong planes to judge by, so each half is tried alone as well."""
+    if not mask.any():
+        return []
+    middle = np.median(np.argwhere(mask), axis=0)
+    upper, left = np.indices(mask.shape) < middle[:, None, None]
+    return [mask, mask & upper, mask & ~upper, mask & left, mask & ~left]
+
+
 class ConfidenceScores:
     """Scores the best plane of each mirror, also where it was too doubtful to be published."""
 
@@ -21,12 +30,7 @@ class ConfidenceScores:
         self._planes: list[tuple[float, float]] = []
 
     def add(self, mask: Array, metres: Array, camera: Camera, truth: Array) -> None:
-        if not mask.any():
-            return
-        # Whole masks give too few wrong planes to judge by, so each half is tried alone as well.
-        middle = np.median(np.argwhere(mask), axis=0)
-        upper, left = np.indices(mask.shape) < middle[:, None, None]
-        for part in (mask, mask & upper, mask & ~upper, mask & left, mask & ~left):
+        for part in whole_and_halves(mask):
             for fit in mirrors_in(Survey(part, metres, camera))[0]:
                 pixels = fit.region.sample(200)
                 known = np.isfinite(truth[pixels])

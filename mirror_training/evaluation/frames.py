@@ -80,7 +80,8 @@ def _handed_in(result: Result, settings: Settings) -> Array:
 def _computed(settings: Settings, masks: Path | None) -> Answer:
     if not settings.second_opinion:
         settings = replace(settings, material_model="none")
-    given, pipeline = masks and Layer(masks), Pipeline(settings, find_mirrors=masks is None)
+    given = masks and Layer(masks)
+    pipeline = Pipeline(replace(settings, mirror_model="none") if masks else settings)
 
     def answer(name: str, frame: Frame) -> Result:
         mask = read_mask(given[name]) if given else None

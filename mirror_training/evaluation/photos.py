@@ -1,5 +1,6 @@
 """Scores material labels on photos in the DMS layout."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,7 +18,7 @@ from mirror_training.evaluation.tables import DMS_ROWS, table
 
 def evaluate_photos(path: Path, split: str, settings: Settings) -> dict[str, str]:
     """The material model alone, over its own classes or those that the settings name."""
-    source, segmenter = open_source(path, split), Segmenter(settings, find_mirrors=False)
+    source, segmenter = open_source(path, split), Segmenter(replace(settings, mirror_model="none"))
     if "materials" not in segmenter.networks:
         raise InputError("scoring materials needs a material model")
     network = segmenter.networks["materials"]

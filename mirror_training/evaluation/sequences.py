@@ -1,6 +1,6 @@
-"""Scores tracking: a video's frames are corrected from results that come late and seldom."""
+"""Scores the map without TF: a video is corrected from results that come late and seldom."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -13,19 +13,20 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError, MotionLostError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.mirror import Sighting
+from mirror_perception.core.pose import Pose, rotation_vector
 from mirror_perception.core.settings import Settings
-from mirror_perception.fitting.locate import locate
-from mirror_perception.mapping.tracker import Tracker
+from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.mapping.view import View
-from mirror_perception.motion.odometry import Pose
-from mirror_perception.pipeline import Pipeline, corrected
+from mirror_perception.pipeline import Observation, Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_depth, read_mask
+from mirror_perception.recordings.poses import POSES, read_poses
 from mirror_training.evaluation.tables import text_table
 
 PERIOD = 6
 """Frames that the network takes. Each result is as late as that."""
+_RATE = 30
 _FALSE_AT = 5 * PERIOD
 _MOTION_SPAN = 15
 _COLUMNS = ("within 5 cm", "ids", "withheld", "false trace", "motion error", "turn error")
@@ -33,7 +34,7 @@ _COLUMNS = ("within 5 cm", "ids", "withheld", "false trace", "motion error", "tu
 
 @dataclass
 class WalkScores:
-    """Counted from the first frame in which the tracker has the mirror."""
+    """Counted from the first frame in which the map has the mirror."""
 
     right: int = 0
     total: int = 0
@@ -48,48 +49,51 @@ def evaluate_sequences(path: Path, settings: Settings, masks: Path | None) -> di
     """Frames whose names end alike, after an underscore, are one video."""
     folder = FrameFolder(path, settings.depth_scale)
     truths, given = folder.layer("truth"), masks and Layer(masks)
-    pipeline = Pipeline(replace(settings, material_model="none"), find_mirrors=masks is None)
-    poses, rows = dict(zip(folder.names, _read_poses(path, len(folder.names)), strict=True)), {}
+    finder = "none" if masks else settings.mirror_model
+    segmenter, rows = Segmenter(replace(settings, mirror_model=finder, material_model="none")), {}
+    poses = dict(zip(folder.names, read_poses(path / POSES, len(folder.names)), strict=True))
 
-    def frames(names: list[str]) -> Iterator[tuple[Frame, Callable[[], Array], Array | None]]:
+    def frames(names: list[str]) -> Iterator[tuple[Frame, Array | None, Array | None]]:
         for name in tqdm(names, "Tracking", unit="frame"):
             frame, mask = folder.read(name), read_mask(given[name]) if given else None
             truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
-            yield frame, lambda f=frame, m=mask: pipeline.segmenter.segment(f, mask=m).mask, truth  # type: ignore[misc]
+            yield frame, mask, truth
 
     for video, group in groupby(
         folder.names, lambda n: n.rpartition("_")[2] if "_" in n else "all"
     ):
         names = list(group)
-        scores = track(frames(names))
+        scores = track(Pipeline(settings, SurfaceMap(), segmenter=segmenter), frames(names))
         tracked = (
             [f"{scores.right / scores.total:.1%}", str(len(scores.ids))] if scores.total else []
         )
         trace = f"{scores.trace} frames" if truths and len(names) > _FALSE_AT else "-"
-        motion = _motion_errors(scores.poses, np.array([poses[name] for name in names]))
+        motion = _motion_errors(scores.poses, np.array([poses[name].matrix for name in names]))
         rows[video] = [*(tracked or "--"), str(scores.withheld), trace, *motion]
     return text_table(f"a result for every {PERIOD}th frame", _COLUMNS, rows)
 
 
-def track(frames: Iterator[tuple[Frame, Callable[[], Array], Array | None]]) -> WalkScores:
-    """Takes each frame, what segments it, and the true depth of its mirror. With that truth, one
-    result also gets a false detection."""
-    tracker, scores, false_ids = Tracker(), WalkScores(), set[int]()
-    pending: tuple[View, list[Sighting]] | None = None
-    for number, (frame, segment, truth) in enumerate(frames):
-        if frame.depth is None or frame.camera is None:
+def track(
+    pipeline: Pipeline, frames: Iterable[tuple[Frame, Array | None, Array | None]]
+) -> WalkScores:
+    """Takes each frame, any mask that stands in for the network, and the true depth of its mirror.
+    With that truth, one result also gets a false detection."""
+    scores, false_ids = WalkScores(), set[int]()
+    pending: tuple[View, Observation] | None = None
+    for number, (frame, mask, truth) in enumerate(frames):
+        if (view := pipeline.locate(replace(frame, stamp=number / _RATE))) is None:
             raise InputError("--sequence needs frames with depth")
-        view = tracker.follow(frame.color, frame.depth.metres, frame.camera)
         scores.poses.append(view.pose)
         if number % PERIOD == 0:
             if pending is not None:
-                tracker.learn(*pending)
-            mask = segment()
-            mask = mask | _false_mask(truth) if number == _FALSE_AT and truth is not None else mask
-            pending = view, locate(mask, view.metres, view.camera, frame.color)
+                pipeline.update(*pending)
+            seen = pipeline.detect(frame, mask=mask)
+            if number == _FALSE_AT and truth is not None:
+                seen = replace(seen, mask=seen.mask | _false_mask(truth))
+            pending = view, pipeline.fit(frame, view, seen)
         glass = np.zeros(view.metres.shape, bool) if truth is None else np.isfinite(truth)
         try:
-            sightings = tracker.carry(view)
+            sightings = (result := pipeline.correct(frame, view)).sightings
         except MotionLostError:
             scores.withheld, scores.total = scores.withheld + 1, scores.total + int(glass.sum())
             continue
@@ -98,7 +102,7 @@ def track(frames: Iterator[tuple[Frame, Callable[[], Array], Array | None]]) -> 
             (scores.ids if is_true else false_ids).add(sighting.mirror.id)
         if any(sighting.mirror.id in false_ids - scores.ids for sighting in sightings):
             scores.trace = max(number + 1 - _FALSE_AT, 0)
-        if scores.ids and truth is not None and (depth := corrected(frame, sightings).depth):
+        if scores.ids and truth is not None and (depth := result.depth):
             scores.right += int((np.abs(depth.metres - truth) <= 0.05).sum())
             scores.total += int(glass.sum())
     return scores
@@ -115,16 +119,6 @@ def _false_mask(truth: Array) -> Array:
     return np.asarray(np.abs(offsets).max(axis=0) < 0.6 * room.max())
 
 
-def _read_poses(path: Path, count: int) -> Array:
-    try:
-        rows = np.loadtxt(path / "poses.txt", encoding="utf-8-sig").reshape(count, 3, 4)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path / 'poses.txt'} must hold one 3x4 matrix a frame: {error}"
-        ) from error
-    return np.concatenate([rows, np.tile((0, 0, 0, 1), (count, 1, 1))], axis=1)
-
-
 def _motion_errors(found: list[Pose], true: Array) -> list[str]:
     """Medians over every span of frames."""
     if len(found) <= _MOTION_SPAN:
@@ -134,6 +128,6 @@ def _motion_errors(found: list[Pose], true: Array) -> list[str]:
         for poses in (np.array([pose.matrix for pose in found]), true)
     )
     errors = np.linalg.inv(theirs) @ ours
-    turns = [np.linalg.norm(cv2.Rodrigues(error[:3, :3])[0]) for error in errors]
+    turns = [np.linalg.norm(rotation_vector(error)) for error in errors]
     moves = np.linalg.norm(errors[:, :3, 3], axis=1)
     return [f"{100 * np.median(moves):.1f} cm", f"{np.degrees(np.median(turns)):.2f} deg"]

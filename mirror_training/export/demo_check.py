@@ -28,7 +28,7 @@ def check_on_demo(folder: Path, manifest: Manifest) -> Check:
     with quiet():
         if "mirror" in manifest.outputs:
             return _finds_the_mirror(Settings(model, "none", backend, "fp32"))
-        return _gives_several_classes(Settings("auto", model, backend, "fp32"))
+        return _gives_several_classes(Settings("none", model, backend, "fp32"))
 
 
 def _finds_the_mirror(settings: Settings) -> Check:
@@ -50,7 +50,7 @@ def _finds_the_mirror(settings: Settings) -> Check:
 
 
 def _gives_several_classes(settings: Settings) -> Check:
-    clip, segmenter = FrameFolder(DEMO_CLIP), Segmenter(settings, find_mirrors=False)
+    clip, segmenter = FrameFolder(DEMO_CLIP), Segmenter(settings)
     network = segmenter.networks["materials"]
     labels = [
         network.infer(clip.read(name), ["materials"])["materials"] for name in clip.names[::9]

@@ -15,15 +15,13 @@ from mirror_training.scenes.random_rooms import furnished
 from mirror_training.scenes.render import Renderer, View, pinhole
 from mirror_training.scenes.room import DOOR_HEIGHT, Room
 from mirror_training.scenes.scene import look_at, placement
-from mirror_training.scenes.sensor import Response, any_response, blotches, measure
+from mirror_training.scenes.sensor import Response, any_response, measure, roughened
 from mirror_training.scenes.stagings import Staging
 
 _PREVIEW_WIDTH = 48
 _LEAST_SHARE = 0.02
 _POSES_PER_ROOM = 200
 _MOST_OBLIQUE = np.radians(55)
-_ROUGHNESS = 0.004
-"""The deviation of a rough outline, as a share of the image's diagonal."""
 
 
 @dataclass(frozen=True)
@@ -82,16 +80,6 @@ def case_shot(name: str, camera: Camera, samples: int, rng: Generator) -> Shot:
                 depth = measure(rng, view.apparent_depth, view.mask, response, case.gap)
                 given = _given(view, staging, to_world)
                 return Shot(view, depth, name, roughened(rng, given) if case.rough else given)
-
-
-def roughened(rng: Generator, mask: Array) -> Array:
-    """The mask with its outline moved in and out by a few pixels."""
-    inside, outside = (
-        cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask)
-    )
-    diagonal = float(np.hypot(*mask.shape))
-    shift = 0.7 * (rng.standard_normal() + blotches(rng, mask.shape, round(diagonal / 16)))
-    return np.asarray(outside - inside < _ROUGHNESS * diagonal * shift.clip(-2.2, 2.2))
 
 
 def _set_up(rng: Generator, case: _Case) -> tuple[Room, Staging, tuple[float, float, float]]:

@@ -48,7 +48,7 @@ def robot_shot(name: str, camera: Camera, samples: int, rng: Generator) -> Shot:
         heading = np.arctan2(-x, y) * rng.uniform(0.4, 1.2) + rng.normal(0, 0.2)
         eye = np.array([x, y, rng.uniform(*_CAMERA_HEIGHT)])
         ahead = np.sin(heading), -np.cos(heading), rng.uniform(-0.25, 0.15)
-        parts = moved(_robot(rng, eye[2]), x, y, heading)
+        parts = moved(robot_body(rng, eye[2]), x, y, heading)
         if place.aside > 1 and rng.random() < 0.25:
             beside = x + rng.choice([-1, 1]) * rng.uniform(0.6, 1.1)
             parts += moved(furniture.person(rng, 0.5), beside, rng.uniform(0.7, y + 0.5))
@@ -60,7 +60,7 @@ def robot_shot(name: str, camera: Camera, samples: int, rng: Generator) -> Shot:
             return Shot(view, depth, name)
 
 
-def _robot(rng: Generator, camera_height: float) -> list[Part]:
+def robot_body(rng: Generator, camera_height: float) -> list[Part]:
     """It faces -y from behind its camera at the origin, and so sees itself only in a mirror."""
     shells = finishes.white_paint(), finishes.artwork(rng), finishes.plain(rng, "plastic")
     shell, dark = (*shells, finishes.screen())[rng.integers(4)], finishes.screen()

@@ -54,7 +54,7 @@ def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Fini
             plaster = box(finish, span, (-_THICKNESS, 0), up)
             scene.add([plaster, box(white, span, (0, 0.012), (0, 0.08))], *room.against(wall, 0))
     scene.add([box(walls[0], room.doorway, (-_THICKNESS, 0), (DOOR_HEIGHT, room.height))])
-    scene.add(_door_frame(white if rng.random() < 0.6 else finishes.wood(rng), left, right))
+    scene.add(door_frame(white if rng.random() < 0.6 else finishes.wood(rng), left, right))
 
     hall = finishes.paint(rng)
     scene.add([box(hall, across, (-beyond - _THICKNESS, -beyond), up)])
@@ -71,7 +71,7 @@ def build_shell(rng: Generator, room: Room, walls: Sequence[Finish], floor: Fini
     return scene
 
 
-def _door_frame(finish: Finish, left: float, right: float) -> list[Part]:
+def door_frame(finish: Finish, left: float, right: float) -> list[Part]:
     through = (-_THICKNESS - 0.02, 0.02)
     return [
         box(finish, (left - 0.06, left + 0.01), through, (0, DOOR_HEIGHT - 0.01)),

@@ -16,6 +16,8 @@ _RANGE = (0.25, 10.0)
 # In inverse metres. Together they give about 6 mm of noise at 2 m and 24 mm at 4 m.
 _DISPARITY_NOISE = 0.0013
 _DISPARITY_STEP = 0.0028
+_ROUGHNESS = 0.004
+"""The deviation of a rough outline, as a share of the image's diagonal."""
 
 
 def any_response(rng: Generator) -> Response:
@@ -39,6 +41,16 @@ def measure(
     noisy = disparity + _DISPARITY_NOISE * blotches(rng, mirror.shape, 6)
     stepped = np.rint(noisy / _DISPARITY_STEP) * _DISPARITY_STEP
     return np.where(lost, 0, np.rint(1000 / stepped)).astype(np.uint16)
+
+
+def roughened(rng: Generator, mask: Array) -> Array:
+    """The mask with its outline moved in and out by a few pixels."""
+    inside, outside = (
+        cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask)
+    )
+    diagonal = float(np.hypot(*mask.shape))
+    shift = 0.7 * (rng.standard_normal() + blotches(rng, mask.shape, round(diagonal / 16)))
+    return np.asarray(outside - inside < _ROUGHNESS * diagonal * shift.clip(-2.2, 2.2))
 
 
 def edge_holes(rng: Generator, disparity: Array) -> Array:

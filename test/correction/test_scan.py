@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction.scan import BEAMS, FIRST_ANGLE, STEP, Band, level_scan
-from mirror_perception.motion.floor_estimator import CameraMount, FloorEstimator
+from mirror_perception.motion.floor_estimator import FloorEstimator
 from support.floors import WALL, floor_depth, level_rays
 from support.walls import CAMERA
 
@@ -54,11 +55,11 @@ def test_too_near_is_passed_on_unless_it_is_the_floor():
 
 
 def watched(*views):
-    gauge = FloorEstimator()
+    estimator = FloorEstimator()
     for metres in views:
         for _ in range(120):
-            gauge.watch(NO_MASK, metres, CAMERA)
-    return gauge.stance
+            estimator.measure(NO_MASK, metres, CAMERA)
+    return estimator.mount
 
 
 @pytest.mark.parametrize(

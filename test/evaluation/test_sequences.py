@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mirror_perception import Pipeline, Settings, SurfaceMap
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.frame import Frame
 from mirror_training.evaluation.sequences import track
@@ -18,14 +19,15 @@ CAMERA = pinhole(160, 120, 62)
 )
 def test_a_rendered_walk_keeps_its_mirror_solid_and_forgets_a_false_one(name, start):
     shots = walk(name, CAMERA, 1, np.random.default_rng(0), range(start, start + 48))
-    scores = track(
+    frames = (
         (
             Frame(shot.view.color, Depth(shot.depth), CAMERA),
-            lambda shot=shot: shot.given,
+            shot.given,
             np.where(shot.view.mask, shot.view.true_depth, np.nan),
         )
         for shot in shots
     )
+    scores = track(Pipeline(Settings("none", "none"), SurfaceMap()), frames)
     assert scores.right > 0.95 * scores.total > 0
     assert (scores.ids, scores.withheld) == ({1}, 0)
     assert scores.trace <= 15

@@ -40,4 +40,4 @@ def test_a_doorway_leaves_the_mask_and_stays_open():
         and not result.mirrors
         for shot, result in results("doorway")
     ]
-    assert sum(opened) >= 2
+    assert opened == [True] * 3

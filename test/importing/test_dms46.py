@@ -57,7 +57,7 @@ def labels_of(module, picture, size):
 
 
 def installed_labels(picture, **settings):
-    segmenter = Segmenter(Settings(material_model="dms46", **settings), find_mirrors=False)
+    segmenter = Segmenter(Settings("none", "dms46", **settings))
     return segmenter.networks["materials"].infer(Frame(picture), ["materials"])["materials"]
 
 

@@ -101,14 +101,3 @@ def test_binning_and_a_region_of_interest_move_the_intrinsics():
 def test_an_info_that_no_camera_has_is_refused(change):
     with pytest.raises(InputError, match=r"not calibrated|too large"):
         camera_from(info(replace(CAMERA, **change)))
-
-
-def test_a_video_ends_when_time_runs_back_or_the_size_changes():
-    first, second, smaller = (
-        capture(depth=depth, seconds=seconds).frame(DEFAULTS)[0]
-        for depth, seconds in ((CAMERA, 1), (CAMERA, 2), (CAMERA.resized((32, 24)), 3))
-    )
-    assert second.follows(first)
-    assert first.follows(first)
-    assert not first.follows(second)
-    assert not smaller.follows(second)

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from mirror_perception.core.depth import Depth
-from mirror_perception.core.frame import Frame
+from mirror_perception import Pipeline, SurfaceMap
 from mirror_perception.core.settings import CameraSettings
-from mirror_perception.messages.capture import Label
+from mirror_perception.messages.cameras import Infos
+from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.outputs import TOPICS, Outputs
 from support.floors import WALL, floor_depth
 from support.messages import image, info, made
-from support.walls import CAMERA, GLASS, mask_of, process, wall
+from support.walls import CAMERA, GLASS, mask_of, wall
 
 NO_MIRROR = mask_of(np.s_[:0])
 TILT = np.radians(15)
@@ -25,16 +25,21 @@ class Outlet:
     def send(self, topic, fields):
         self.sent[topic] = made(TOPICS[topic], fields)
 
-    def send_transform(self, fields):
+    def send_transform(self, fields, is_static):
         self.transforms.append(made("geometry_msgs/msg/TransformStamped", fields))
 
 
 def published(raw, mask=NO_MIRROR, topics=TOPICS, frames=1, **settings):
     color = np.full((*raw.shape, 3), (200, 100, 50), np.uint8)
-    outputs = Outputs(outlet := Outlet(topics), CameraSettings(**settings))
-    label = Label(image(raw).header, info(CAMERA), CAMERA.size)
+    chosen, surface_map = CameraSettings("none", "none", **settings), SurfaceMap()
+    outputs, pipeline = (
+        Outputs(outlet := Outlet(topics), chosen, surface_map),
+        Pipeline(chosen, surface_map),
+    )
+    capture = Capture(image(color), image(raw), Infos(info(CAMERA)), Infos())
     for _ in range(frames):
-        outputs.publish(label, Frame(color, Depth(raw), CAMERA), process(raw, mask))
+        label, frame = capture.frame(chosen)
+        outputs.publish(label, frame, pipeline.process(frame, mask=mask))
     return outlet
 
 
@@ -74,6 +79,17 @@ def test_a_mirror_without_a_plane_is_still_an_obstacle_at_its_rim(reading):
     assert sent["points"].width >= mask_of().sum()
     assert np.sum(np.abs(hits_of(sent["scan"])[:, 1]) < 0.4) > 40
     assert hits_of(sent["scan"])[:, 0] == pytest.approx(2, abs=0.02)
+
+
+def test_a_mirror_with_no_rim_is_an_unknown_direction_and_a_person_before_it_stays():
+    raw = np.full((120, 160), np.nan, np.float32)
+    raw[GLASS], raw[45:90, 72:88] = 5.0, 2.5
+    sent = published(raw, mask_of(), frames=2).sent
+    after = sent["depth/image"].data.view("<f4").reshape(120, 160)
+    assert np.array_equal(np.isfinite(after), raw == 2.5)
+    assert [len(mirror.outline.points) for mirror in sent["mirrors"].mirrors] == [0]
+    assert hits_of(sent["scan"])[:, 0] == pytest.approx(2.5, abs=0.01)
+    assert not np.isinf(sent["scan"].ranges).any()
 
 
 @pytest.mark.parametrize("stated", [{}, {"camera_height": 0.2, "camera_pitch": TILT}])

@@ -1,10 +1,8 @@
 """The two rates, with a network that answers only when the test lets it."""
 
-import queue
 import threading
 import time
 from contextlib import closing
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,66 +10,21 @@ import pytest
 from mirror_perception.core.errors import ModelError
 from mirror_perception.core.materials import MIRROR
 from mirror_perception.core.states import State
-from mirror_perception.fitting.locate import locate
-from mirror_perception.pipeline import Observation
-from mirror_perception.ros.health import Health
-from mirror_perception.ros.stream import Stream
+from mirror_perception.ros import stream
+from support import streams
 from support.hall import pose, shot
+from support.streams import WOOD
 
-WOOD = 43
 
-
-class Rig:
-    materials_wanted = True
-
-    def __init__(self, max_age=60.0, apart=False, **options):
-        self.segmenter = SimpleNamespace(labels_apart=apart, label=self.label)
-        self.health, self.shots, self.published, self.materials = Health(max_age), [], {}, {}
-        self._orders, self._begun, self._woken = (
-            queue.Queue(),
-            queue.Queue(),
-            threading.Semaphore(0),
-        )
-        self.stream = Stream(self, self, self.health, self._woken.release, **options)
-
-    def close(self):
-        self._orders.put(ModelError("closed"))
-        self.stream.close()
-
-    def observe(self, frame, materials):
-        self._begun.put(None)
-        if error := self._orders.get():
-            raise error
-        (mask,) = (now.mask for now in self.shots if now.frame is frame)
-        seen = SimpleNamespace(materials=self.label(frame) if materials else None)
-        return Observation(seen, locate(mask, frame.depth.metres, frame.camera, frame.color))
-
-    def label(self, frame):
-        return np.full(frame.size[::-1], WOOD, np.uint8)
-
-    def publish(self, label, frame, result):
-        self.published[label] = result
-
-    def publish_materials(self, label, materials):
-        self.materials[label] = materials
+class Rig(streams.Rig):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.shots = []
 
     def send(self, count=1, age=0.0):
         for _ in range(count):
-            was_idle = self.stream.mirrors.is_idle
-            self.shots.append(shot(pose(yaw=0.5 * len(self.shots))))
-            self.stream.push(len(self.shots) - 1, self.shots[-1].frame, time.monotonic() - age)
-            if was_idle:
-                self._begun.get(timeout=60)
-
-    def finish(self, error=None):
-        self._orders.put(error)
-        self.wait()
-        if not self.stream.mirrors.is_idle:
-            self._begun.get(timeout=60)
-
-    def wait(self):
-        assert self._woken.acquire(timeout=60)
-        self.stream.poll()
+            self.shots.append(now := shot(pose(yaw=0.5 * len(self.shots))))
+            self.push(now.frame, now.mask, age)
 
 
 @pytest.fixture
@@ -130,7 +83,7 @@ def test_after_a_break_nothing_of_the_earlier_video_is_used(rig):
     rig.send()
     rig.finish()
     rig.send()
-    rig.stream.forget()
+    rig.stream.interrupt()
     rig.send()
     rig.finish()
     assert list(rig.published) == [0]
@@ -163,3 +116,30 @@ def test_materials_say_mirror_where_their_frames_mask_does(apart):
         if apart:
             rig.wait()
         assert np.array_equal(rig.materials[0], np.where(rig.published[0].mask, MIRROR, WOOD))
+
+
+def test_a_material_network_that_fails_or_hangs_is_named_and_depth_goes_on(monkeypatch):
+    begun, free = threading.Event(), threading.Event()
+
+    def fail(_):
+        raise ModelError("out of memory")
+
+    def hang(_):
+        begun.set()
+        free.wait(60)
+
+    with closing(Rig(apart=True)) as rig:
+        rig.label = fail
+        rig.send()
+        rig.finish()
+        rig.wait()
+        assert rig.stream.material_fault == "No materials: out of memory"
+        rig.label = hang
+        monkeypatch.setattr(stream, "_LEAST_PATIENCE", 0)
+        rig.send()
+        rig.finish()
+        assert begun.wait(60)
+        assert "has hung" in rig.stream.material_fault
+        free.set()
+        assert rig.health.fault(time.monotonic()) is None
+        assert list(rig.published) == [0, 1]

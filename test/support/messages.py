@@ -7,6 +7,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 
+from mirror_perception.core.pose import rotation_vector
 from mirror_perception.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.images import image_fields
@@ -29,6 +30,23 @@ def image(pixels, frame="optical", seconds=1.0):
 
 def info(camera, frame="optical"):
     return made(CAMERA_INFO, info_fields(header(frame=frame), camera))
+
+
+def transform_fields(seconds, *links):
+    """Of a TFMessage. Each link is a parent, a child and a 4x4."""
+
+    def one(parent, child, matrix):
+        half = np.linalg.norm(turn := rotation_vector(matrix)) / 2
+        quaternion = *(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half))
+        move = dict(zip("xyz", matrix[:3, 3].tolist(), strict=True))
+        step = {"translation": move, "rotation": dict(zip("xyzw", quaternion, strict=True))}
+        return {"header": header(seconds, parent), "child_frame_id": child, "transform": step}
+
+    return {"transforms": [one(*link) for link in links]}
+
+
+def transforms(seconds, *links):
+    return made("tf2_msgs/msg/TFMessage", transform_fields(seconds, *links))
 
 
 def compressed(fields):

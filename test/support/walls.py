@@ -35,7 +35,7 @@ def mirror_scene():
 
 @cache
 def _geometry_only():
-    return Pipeline(Settings(material_model="none"), find_mirrors=False)
+    return Pipeline(Settings("none", "none"))
 
 
 def process(raw, mask, scale=0.001, camera=CAMERA, color=None):

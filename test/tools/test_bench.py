@@ -7,17 +7,17 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from mirror_perception import Pipeline, SurfaceMap
 from mirror_perception.core.settings import Settings
-from mirror_perception.mapping.tracker import Tracker
-from mirror_perception.tools.bench.stages import STAGES, time_pipeline
+from mirror_perception.tools.bench.stages import STAGES, afresh, time_pipeline
 from mirror_perception.tools.bench.video import swaying_video
 
 
 def test_the_video_turns_as_a_camera_would():
-    tracker = Tracker()
+    pipeline = Pipeline(Settings("none", "none"), SurfaceMap())
     frames = islice(swaying_video((320, 180)), 16)
-    *_, pose = (tracker.follow(f.color, f.depth.metres, f.camera).pose for f in frames)
-    assert pose.chain == 0
+    *_, pose = (pipeline.locate(afresh(frame)).pose for frame in frames)
+    assert pose.epoch == 0
     assert np.degrees(pose.matrix[0, 2]) == pytest.approx(5, abs=0.3)
     assert np.abs(pose.matrix[:3, 3]).max() < 0.02
 

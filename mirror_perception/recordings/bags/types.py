@@ -16,7 +16,7 @@ OWN_TYPES = {
     "Material": "uint8 index; string name; std_msgs/ColorRGBA color",
     "MaterialLegend": "uint8 UNKNOWN=255; Material[] materials",
     "Mirror": "uint32 id; bool depth_corrected; geometry_msgs/Vector3 normal; float64 distance; "
-    "geometry_msgs/Polygon outline; float32 confidence",
+    "geometry_msgs/Polygon outline; float32 confidence; string kind; string state; string name",
     "MirrorArray": "std_msgs/Header header; Mirror[] mirrors",
 }
 """Those of msg/, which pip does not install. A test keeps the two equal."""

@@ -18,7 +18,14 @@ from mirror_perception.core.files import new_folder
 from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields, Message
 from mirror_perception.messages.mirrors import legend_fields
-from mirror_perception.messages.outputs import LEGEND, MATERIAL_TOPICS, STATIC_TRANSFORMS, TOPICS
+from mirror_perception.messages.outputs import (
+    LEGEND,
+    MAP,
+    MATERIAL_TOPICS,
+    STATIC_TRANSFORMS,
+    TOPICS,
+    TRANSFORMS,
+)
 from mirror_perception.recordings.bags.reading import Bag, Record
 from mirror_perception.recordings.bags.types import serialize, typestore
 
@@ -65,8 +72,8 @@ class BagOutlet:
         self._has_level_frame = False
         latched = parse_qos(yaml.safe_dump([_LATCHED]))
         self._ours = {
-            topic: self._add(f"{self.name}/{topic}", kind, latched if topic == LEGEND[0] else [])
-            for topic, kind in (*TOPICS.items(), LEGEND)
+            topic: self._add(f"{self.name}/{topic}", kind, [] if topic in TOPICS else latched)
+            for topic, kind in (*TOPICS.items(), LEGEND, MAP)
             if legend or topic not in MATERIAL_TOPICS
         }
         earlier = {each.topic for each in originals} & {each.topic for each in self._ours.values()}
@@ -78,6 +85,7 @@ class BagOutlet:
             if each.topic not in earlier
         }
         self._static = self._copies.get(STATIC_TRANSFORMS) or self._add(*STATIC_TRANSFORMS, latched)
+        self._moving = self._copies.get(TRANSFORMS)
 
     def copy(self, record: Record) -> None:
         is_first, self._time = self._time is None, record.time
@@ -97,7 +105,11 @@ class BagOutlet:
     def send(self, topic: str, fields: Fields) -> None:
         self._write(self._ours[topic], fields)
 
-    def send_transform(self, fields: Fields) -> None:
+    def send_transform(self, fields: Fields, *, is_static: bool) -> None:
+        if not is_static:
+            self._moving = self._moving or self._add(*TRANSFORMS, [])
+            self._write(self._moving, {"transforms": [fields]})
+            return
         self._transforms[fields["child_frame_id"]], self._has_level_frame = fields, True
         self._write_transforms()
 

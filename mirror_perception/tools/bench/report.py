@@ -23,9 +23,10 @@ from mirror_perception.inference.models.store import (
     installed_models,
 )
 from mirror_perception.ros import require_ros
+from mirror_perception.tools.bench.large_map import COUNTS, time_maps
 from mirror_perception.tools.bench.stages import STAGES, Timing, time_pipeline
 
-PARTS = ("models", "scaling", "node")
+PARTS = ("models", "scaling", "map", "node")
 _SIZE, _WIDE, _TENFOLD = (640, 480), (1280, 720), (2024, 1518)
 _COLUMNS = (*STAGES, "Hz", "p50", "p95", "peak MB", "speed-up", "networks", "off fp32")
 
@@ -36,6 +37,8 @@ def bench(parts: Sequence[str], settings: Settings, seconds: float) -> None:
         _models(settings)
     if "scaling" in parts:
         _scaling(settings)
+    if "map" in parts:
+        _map(settings)
     if "node" in parts:
         _node(settings, seconds)
 
@@ -62,7 +65,7 @@ def _models(settings: Settings) -> None:
                 print(f"{title}, {backend} {precision}: {error}")
                 continue
             (agreement := Agreement()).add((first := first or timing).outputs, timing.outputs)
-            ours = np.median(timing.totals), timing.stages["segment"]
+            ours = np.median(timing.totals), timing.stages["detect"]
             speeds = [f"{r:.1f}" for r in np.divide(reference, ours)] if reference else ["-", "-"]
             _row(
                 f"{title}, {timing.backend}",
@@ -104,6 +107,15 @@ def _scaling(settings: Settings) -> None:
     growth = [large.stages[stage] / small.stages[stage] for stage in STAGES]
     memory = large.peak_bytes / small.peak_bytes
     _row("ratio, for 10 times the pixels", [*(f"{g:.1f}" for g in growth), *"---", f"{memory:.1f}"])
+
+
+def _map(settings: Settings) -> None:
+    _heading("Correcting from a map of", [*map(str, COUNTS), "ratio"])
+    for size in (_SIZE, _WIDE):
+        few, many = time_maps(settings, size)
+        _row(
+            f"{size[0]}x{size[1]}", [f"{1000 * few:.2f}", f"{1000 * many:.2f}", f"{many / few:.2f}"]
+        )
 
 
 def _node(settings: Settings, seconds: float) -> None:

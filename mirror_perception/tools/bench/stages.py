@@ -3,24 +3,27 @@
 import multiprocessing
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Size
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.pose import Pose
 from mirror_perception.core.settings import Settings
-from mirror_perception.fitting.locate import locate
-from mirror_perception.mapping.tracker import Tracker
-from mirror_perception.pipeline import Pipeline, corrected
+from mirror_perception.mapping.surface_map import SurfaceMap
+from mirror_perception.pipeline import Pipeline
 from mirror_perception.tools.bench.video import swaying_video
 
-STAGES = ("segment", "locate", "track", "correct")
+STAGES = ("locate", "detect", "fit", "update", "correct")
+"""The pipeline's methods."""
 _WARM_UP = 2
 _FEWEST, _SECONDS = 5, 4.0
 
@@ -43,6 +46,11 @@ def time_pipeline(settings: Settings, size: Size) -> Timing:
         return pool.submit(_measure, settings, size).result()
 
 
+def afresh(frame: Frame, pose: Pose | None = None) -> Frame:
+    """Without what an earlier pass has cached, and by default without its pose."""
+    return replace(frame, depth=frame.depth and replace(frame.depth), pose=pose)
+
+
 def memory_of(process: int | str, kind: str = "VmHWM") -> int:
     """Bytes: by default the peak, or with VmRSS the present."""
     lines = Path(f"/proc/{process}/status").read_text().splitlines()
@@ -50,31 +58,20 @@ def memory_of(process: int | str, kind: str = "VmHWM") -> int:
 
 
 def _measure(settings: Settings, size: Size) -> Timing:
-    pipeline, tracker, video = Pipeline(settings), Tracker(), list(islice(swaying_video(size), 3))
+    pipeline, video = Pipeline(settings, SurfaceMap()), list(islice(swaying_video(size), 3))
     seconds: dict[str, list[float]] = defaultdict(list)
 
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
+    def timed(name: str, step: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         start = time.perf_counter()
-        yield
+        answer = step(*arguments, **options)
         seconds[name].append(time.perf_counter() - start)
+        return answer
 
+    for name in STAGES:
+        setattr(pipeline, name, partial(timed, name, getattr(pipeline, name)))
     deadline = time.monotonic() + _SECONDS
     while (number := len(seconds["correct"])) < _WARM_UP + _FEWEST or time.monotonic() < deadline:
-        frame = video[abs(number % 4 - 2)]
-        assert frame.depth is not None
-        assert frame.camera is not None
-        depth, camera = replace(frame.depth), frame.camera
-        frame = replace(frame, depth=depth)
-        with stage("segment"):
-            seen = pipeline.segmenter.segment(frame)
-        with stage("locate"):
-            sightings = locate(seen.mask, depth.metres, camera, frame.color)
-        with stage("track"):
-            tracker.learn(view := tracker.follow(frame.color, depth.metres, camera), sightings)
-            sightings = tracker.carry(view)
-        with stage("correct"):
-            corrected(frame, sightings, seen)
+        pipeline.process(afresh(video[abs(number % 4 - 2)]))
 
     times, networks = np.array([seconds[s][_WARM_UP:] for s in STAGES]), pipeline.segmenter.networks
     return Timing(

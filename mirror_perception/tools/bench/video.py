@@ -8,26 +8,33 @@ import numpy as np
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.camera import Camera, Size, ray_images
 from mirror_perception.core.depth import Depth
+from mirror_perception.core.pose import rigid
 from mirror_perception.core.frame import Frame
 from mirror_perception.recordings.folder import FrameFolder
 
 _FRAME = "0014"
 _FRAMES = 60
 _ZOOM = 1.2
-_SWAY = np.radians((2, 5))
+_LEVEL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 1], [0, 0, 0, 1.0]])
+"""A camera 1 m above the origin that looks along x."""
 
 
-def swaying_video(size: Size) -> Iterator[Frame]:
-    """It ends where it began. At 30 frames a second it turns at up to 16 degrees a second."""
-    still = FrameFolder(DEMO_CLIP).read(_FRAME)
+def swaying_video(
+    size: Size, still: Frame | None = None, degrees: tuple[float, float] = (2, 5)
+) -> Iterator[Frame]:
+    """It ends where it began, and each frame has its pose. At 30 frames a second, a sway of 5
+    degrees turns it at up to 16 degrees a second."""
+    still = still or FrameFolder(DEMO_CLIP).read(_FRAME)
     assert still.camera is not None
     assert still.depth is not None
     focal = _ZOOM * still.camera.fx * size[0] / still.camera.width
     camera = Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
     x, y = ray_images(camera)
     for phase in np.linspace(0, 2 * np.pi, _FRAMES, endpoint=False):
-        turn = cv2.Rodrigues(np.append(_SWAY * (np.cos(phase), np.sin(phase)), 0))[0]
+        pose = rigid(np.append(np.radians(degrees) * (np.cos(phase), np.sin(phase)), 0))
+        turn = pose[:3, :3]
         maps = still.camera.pixel_maps(turn @ np.linalg.inv(camera.matrix), size)
         depth = cv2.remap(still.depth.raw, *maps, cv2.INTER_NEAREST)
         depth = np.rint(depth / (turn[2, 0] * x + turn[2, 1] * y + turn[2, 2])).astype(np.uint16)
-        yield Frame(cv2.remap(still.color, *maps, cv2.INTER_LINEAR), Depth(depth), camera)
+        color = cv2.remap(still.color, *maps, cv2.INTER_LINEAR)
+        yield Frame(color, Depth(depth), camera, pose=_LEVEL @ pose)

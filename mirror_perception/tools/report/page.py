@@ -19,6 +19,7 @@ from mirror_perception.tools.report.top_down import top_down
 PAGE = "report.html"
 PICTURES = "report"
 _LONG_SIDE = 480
+_REJECTED = (255, 140, 0)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class _Entry:
     mirrors: list[Mirror] = field(default_factory=list)
     mirror_share: float = 0.0
     material_shares: list[tuple[int, float]] = field(default_factory=list)
+    rejections: list[tuple[str, float]] = field(default_factory=list)
 
 
 class Report:
@@ -42,7 +44,9 @@ class Report:
             links[caption] = f"{PICTURES}/{len(self._entries)}-{number}.jpg"
             write_image(self._folder / links[caption], picture)
         shares = [] if result.materials is None else _shares(result.materials)
-        self._entries.append(_Entry(name, "", links, result.mirrors, result.mask.mean(), shares))
+        rejections = [(each.reason, each.probability) for each in result.rejections]
+        share = result.mask.mean()
+        self._entries.append(_Entry(name, "", links, result.mirrors, share, shares, rejections))
 
     def add_failure(self, name: str, error: str) -> None:
         self._entries.append(_Entry(name, error))
@@ -60,6 +64,9 @@ def panels(frame: Frame, result: Result) -> dict[str, Array]:
     """Pictures of one size, by caption."""
     width, height = (max(1, round(side * _LONG_SIDE / max(frame.size))) for side in frame.size)
     pictures = {"Mirrors": overlay(frame.color, result.mask)}
+    for rejection in result.rejections:
+        thickness = max(1, max(frame.size) // 320)
+        cv2.drawContours(pictures["Mirrors"], rejection.region.contours, -1, _REJECTED, thickness)
     if result.materials is not None:
         pictures["Materials"] = material_colors(result.materials)
     if frame.depth is not None and frame.camera is not None and result.depth is not None:

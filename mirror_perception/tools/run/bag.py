@@ -1,8 +1,10 @@
 """Runs the pipeline over a bag, one message at a time."""
 
 import logging
+import math
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from tqdm import tqdm
@@ -12,18 +14,19 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.files import require_unused
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import Topics
-from mirror_perception.mapping.tracker import Tracker
-from mirror_perception.messages import Message, stamp_of
-from mirror_perception.messages.cameras import Infos
-from mirror_perception.messages.capture import Capture, Label
-from mirror_perception.messages.images import check_color, check_depth
-from mirror_perception.messages.outputs import Outputs
-from mirror_perception.messages.pairing import Pairer
+from mirror_perception.detection.picture import Picture
+from mirror_perception.messages.capture import Capture
+from mirror_perception.messages.intake import STREAMS, Intake
+from mirror_perception.messages.outputs import TRANSFORMS, Outputs
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.bags.reading import Bag, Record, open_bag
 from mirror_perception.recordings.bags.writing import new_bag
+from mirror_perception.tools.run.surfaces import starting_map
 
 _MOST_WARNINGS = 10
+_MOST_STATIC = 100
+_TRANSFORM_WAIT = 2.0
+"""Seconds of the recording. Nobody is waiting for the frame, so this is longer than the node's."""
 
 _log = logging.getLogger(__name__)
 
@@ -36,26 +39,31 @@ class BagSummary:
     dropped: int = 0
     unpaired: int = 0
     """Depth images without colour, as at the ends of most recordings. They are no fault."""
+    blind: int = 0
+    unplaced: int = 0
 
     def __str__(self) -> str:
         counts = {
             "with a mirror": self.with_mirrors,
             "dropped": self.dropped,
             "without colour": self.unpaired,
+            "with a picture in which no mirror could be found": self.blind,
+            "without a pose in the map file's frame": self.unplaced,
         }
         parts = [f"{n} {name}" for name, n in counts.items() if n or name == "with a mirror"]
         return f"{self.frames} frames, {', '.join(parts)}\nBag: {self.out.resolve()}"
 
 
 def process_bag(source: Path, out: Path, settings: CameraSettings, named: Topics) -> BagSummary:
-    """Every pair is segmented, and mirrors are tracked from one to the next."""
+    """Every pair is segmented, and written into one map."""
     require_unused(out)
+    surface_map = starting_map(settings)
     with open_bag(source) as bag, logging_redirect_tqdm():
         topics = bag.camera_topics(named)
-        infos = _first_infos(bag, topics)
-        pipeline, summary = Pipeline(settings), BagSummary(out)
+        intake, roles = _primed_intake(bag, topics, settings, surface_map.frame)
+        pipeline, summary = Pipeline(settings, surface_map), BagSummary(out)
         with new_bag(out, bag, pipeline.segmenter.legend) as outlet:
-            run = _Run(pipeline, Outputs(outlet, settings), topics, infos, summary)
+            run = _Run(pipeline, intake, roles, Outputs(outlet, settings, surface_map), summary)
             total = bag.count(topics.depth) or None
             with tqdm(desc="Frames", total=total, unit="frame") as progress:
                 for record in bag.records():
@@ -67,83 +75,99 @@ def process_bag(source: Path, out: Path, settings: CameraSettings, named: Topics
     return summary
 
 
-def _first_infos(bag: Bag, topics: Topics) -> dict[str, Infos]:
-    """By topic. They also serve the images that were recorded before them."""
-    infos, cause = {topics.rgb_info: Infos(), topics.depth_info: Infos()}, ""
-    for topic in filter(None, infos):
-        for record in bag.records([topic]):
+def _primed_intake(
+    bag: Bag, topics: Topics, settings: CameraSettings, world: str
+) -> tuple[Intake, dict[str, str]]:
+    """With the first camera infos and the static transforms, which also serve the images that were
+    recorded before them. Also returns what each topic is for."""
+    roles = {topic: role for role, topic in vars(topics).items() if topic}
+    for connection in bag.connections if settings.world_frame != "none" else ():
+        namespace, _, name = connection.topic.rpartition("/")
+        is_ours = f"/{topics.depth.lstrip('/')}".startswith(f"{namespace}/")
+        if connection.msgtype == TRANSFORMS[1] and name in ("tf", "tf_static") and is_ours:
+            roles[connection.topic] = name
+    wait = _TRANSFORM_WAIT * ("tf" in roles.values())
+    intake, cause = Intake(settings.max_stamp_difference, world, wait, is_live=False), ""
+    for stream, topic in zip(STREAMS, (topics.rgb_info, topics.depth_info), strict=True):
+        for record in bag.records([topic]) if topic else ():
             try:
-                infos[topic].add(record.message())
+                intake.infos[stream].add(record.message())
                 break
             except InputError as error:
                 cause = f"{topic}: {error}"
-    if not any(infos.values()):
+    if not any(intake.infos.values()):
         raise InputError(f"{bag.path} has no usable camera info. {cause}")
-    return infos
+    for topic in (topic for topic, role in roles.items() if role == "tf_static"):
+        for record in reversed(list(islice(bag.records([topic]), _MOST_STATIC))):
+            with suppress(InputError):
+                intake.add_transforms(record.message(), is_static=True)
+    return intake, roles
 
 
 class _Run:
     def __init__(
         self,
         pipeline: Pipeline,
+        intake: Intake,
+        roles: dict[str, str],
         outputs: Outputs,
-        topics: Topics,
-        infos: dict[str, Infos],
         summary: BagSummary,
     ) -> None:
-        self._pipeline, self._outputs, self._topics = pipeline, outputs, topics
-        self._infos, self._summary, self._first_fault = infos, summary, ""
-        self._pairer: Pairer[Message] = Pairer(outputs.settings.max_stamp_difference)
-        self._tracker = Tracker()
-        self._previous: Label | None = None
+        self._pipeline, self._intake, self._roles = pipeline, intake, roles
+        self._outputs, self._summary, self._first_fault = outputs, summary, ""
+        self._bad_transforms = set[str]()
 
     def take_in(self, record: Record) -> None:
-        topics, now = self._topics, 1e-9 * record.time
-        if record.topic in self._infos:
-            with suppress(InputError):
-                self._infos[record.topic].add(record.message())
-        elif record.topic in (topics.rgb, topics.depth):
-            check, add = (
-                (check_color, self._pairer.add_color)
-                if record.topic == topics.rgb
-                else (check_depth, self._pairer.add_depth)
-            )
-            try:
-                check(message := record.message())
-                add(message, stamp_of(message), now)
-            except InputError as error:
+        role, now = self._roles.get(record.topic), 1e-9 * record.time
+        if role is None:
+            return
+        try:
+            if role in STREAMS:
+                self._intake.add_image(role, record.message(), now)
+            elif role.startswith("tf"):
+                self._intake.add_transforms(record.message(), is_static=role == "tf_static")
+            else:
+                self._intake.infos[role.removesuffix("_info")].add(record.message())
+        except InputError as error:
+            if role in STREAMS:
                 self._drop(now, error)
-            self._answer_pairs(now)
+            elif role.startswith("tf") and str(error) not in self._bad_transforms:
+                self._bad_transforms.add(str(error))
+                _log.warning("Ignored a transform: %s", error)
+        self._answer_captures(now)
 
     def finish(self) -> str:
         """Why no frame was processed; empty if one was."""
-        self._answer_pairs(float("inf"))
-        self._pairer.clear()
-        self._summary.unpaired = self._pairer.unpaired
-        self._summary.dropped += self._pairer.skipped
-        offset = f"colour's stamps are {self._pairer.offset or 0:+.3f} s from depth's"
+        self._answer_captures(math.inf)
+        (pairer := self._intake.pairer).clear()
+        self._summary.unpaired = pairer.unpaired
+        self._summary.dropped += pairer.skipped
+        offset = f"colour's stamps are {pairer.offset or 0:+.3f} s from depth's"
         cause = self._first_fault or f"{offset}; raise --max-stamp-difference"
         return "" if self._summary.frames else cause
 
-    def _answer_pairs(self, now: float) -> None:
-        while pair := self._pairer.take_oldest(now):
-            infos = self._infos[self._topics.rgb_info], self._infos[self._topics.depth_info]
+    def _answer_captures(self, now: float) -> None:
+        while capture := self._intake.take(now):
             try:
-                self._answer(Capture(pair[0].message, pair[1].message, *infos))
+                self._answer(capture)
             except InputError as error:
-                self._drop(pair[1].stamp, error)
+                self._drop(capture.stamp or now, error)
+        self._outputs.publish_map(now)
 
     def _answer(self, capture: Capture) -> None:
-        label, frame = capture.frame(self._outputs.settings)
-        if self._previous is not None and not label.follows(self._previous):
-            self._tracker = self._tracker.afresh()
-        self._previous = label
-        result = self._pipeline.process(frame, tracker=self._tracker)
+        settings, surface_map = self._outputs.settings, self._pipeline.map
+        assert surface_map is not None
+        label, frame = capture.frame(settings)
+        result = self._pipeline.process(frame)
         self._outputs.publish(label, frame, result)
         if result.materials is not None:
             self._outputs.publish_materials(label, result.materials)
         self._summary.frames += 1
         self._summary.with_mirrors += bool(result.mask.any())
+        self._summary.blind += (
+            result.picture is not Picture.CLEAR and settings.mirror_model != "none"
+        )
+        self._summary.unplaced += bool(settings.map_file) and not surface_map.is_localised
 
     def _drop(self, time: float, error: InputError) -> None:
         self._first_fault = self._first_fault or str(error)

@@ -1,35 +1,51 @@
 """Runs the pipeline over a frame folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.settings import Settings
+from mirror_perception.core.settings import CameraSettings
 from mirror_perception.correction.result import Result
-from mirror_perception.mapping.tracker import Tracker
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_mask
+from mirror_perception.recordings.poses import POSES, read_poses
 from mirror_perception.tools.run.destination import check_destination
 from mirror_perception.tools.run.results import Summary, record
+from mirror_perception.tools.run.surfaces import starting_map
 
 
 def process_folder(
-    source: Path, out: Path, settings: Settings, masks: Path | None = None, sequence: bool = False
+    source: Path,
+    out: Path,
+    settings: CameraSettings,
+    masks: Path | None = None,
+    rate: float | None = None,
 ) -> Summary:
-    """`masks` is a folder of mirror masks that stand in for the network's. A `sequence` is a
-    video, through which mirrors are tracked."""
+    """`masks` is a folder of mirror masks that stand in for the network's. With a `rate`, in frames
+    a second, the folder is a video, and its mirrors go into one map."""
     folder = FrameFolder(source, settings.depth_scale)
     given, others = (Layer(masks), [masks]) if masks else (None, [])
     # Before the model is prepared, which can take a while.
     check_destination(out, [source, *others])
-    pipeline = Pipeline(settings, find_mirrors=given is None)
-    tracker = Tracker() if sequence else None
+    surface_map, poses = starting_map(settings, has_masks=bool(masks)) if rate else None, {}
+    if surface_map and settings.world_frame != "none" and (source / POSES).exists():
+        listed = read_poses(source / POSES, len(folder.names), surface_map.frame)
+        poses = dict(zip(folder.names, listed, strict=True))
+    if settings.map_file and not poses:
+        raise InputError(f"{settings.map_file} cannot be placed without {source / POSES}")
+    pipeline = Pipeline(replace(settings, mirror_model="none") if masks else settings, surface_map)
+    stamps = {name: number / (rate or 1) for number, name in enumerate(folder.names)}
 
     def process(name: str, frame: Frame) -> Result:
-        mask = read_mask(given[name]) if given else None
-        return pipeline.process(frame, mask=mask, tracker=tracker)
+        frame = replace(frame, stamp=stamps[name], pose=poses.get(name))
+        return pipeline.process(frame, mask=read_mask(given[name]) if given else None)
 
     parts = ["Masks were given."] if given else []
-    parts += ["Mirrors were tracked from frame to frame."] if sequence else []
+    if surface_map:
+        parts += [
+            f"Mirrors were kept in a map, with poses from {POSES if poses else 'the images'}."
+        ]
     parts += [f"{output.title()} model: {use}." for output, use in pipeline.segmenter.uses.items()]
     return record(folder, process, out, " ".join(parts), others)

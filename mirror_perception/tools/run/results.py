@@ -13,7 +13,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.mirror import Mirror
+from mirror_perception.core.mirror import Mirror, Rejection
 from mirror_perception.correction.result import Result
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
@@ -63,6 +63,8 @@ def record(
             _write_images(staging, name, result)
             report.add(name, frame, result)
             lines.append({"frame": name, "mirrors": [_as_json(m) for m in result.mirrors]})
+            if result.rejections:
+                lines[-1]["rejected"] = [_rejection_as_json(each) for each in result.rejections]
             with_mirrors += bool(result.mask.any())
         if len(errors) == len(folder.names):
             raise InputError(f"no frame of {folder.path} could be used: {errors[0]}")
@@ -87,4 +89,15 @@ def _as_json(mirror: Mirror) -> dict[str, Any]:
         "plane": mirror.plane and asdict(mirror.plane),
         "confidence": round(mirror.confidence, 3),
         "outline": mirror.outline.round(4).tolist(),
+        "kind": mirror.kind.value,
+        "state": mirror.state.value,
+        "name": mirror.name,
+    }
+
+
+def _rejection_as_json(rejection: Rejection) -> dict[str, Any]:
+    return {
+        "reason": rejection.reason,
+        "probability": round(rejection.probability, 3),
+        "pixels": np.column_stack(rejection.region.corners()[::-1]).tolist(),
     }

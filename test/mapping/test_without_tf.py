@@ -1,15 +1,15 @@
+"""Motion from the images, at 30 Hz, with results that come late and seldom."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from mirror_perception import Pipeline, Settings, SurfaceMap
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import MotionLostError
-from mirror_perception.fitting.locate import locate
-from mirror_perception.mapping.tracker import Tracker
-from mirror_perception.pipeline import corrected
 from support.hall import pose, shot
-from support.walls import CAMERA, mask_of
+from support.walls import mask_of
 
 PERIOD = 6
 
@@ -18,18 +18,19 @@ class Robot:
     """Its network takes six frames for one."""
 
     def __init__(self):
-        self.tracker, self.frames, self.pending = Tracker(), 0, None
+        self.pipeline = Pipeline(Settings("none", "none"), SurfaceMap())
+        self.frames, self.pending = 0, None
 
     def see(self, now, mask=None):
-        frame = now.frame
-        self.view = view = self.tracker.follow(frame.color, frame.depth.metres, CAMERA)
+        pipeline, frame = self.pipeline, replace(now.frame, stamp=self.frames / 30)
+        self.view = view = pipeline.locate(frame)
         if self.frames % PERIOD == 0:
             if self.pending:
-                self.tracker.learn(*self.pending)
-            mask = now.mask if mask is None else mask
-            self.pending = view, locate(mask, view.metres, CAMERA, frame.color)
+                pipeline.update(*self.pending)
+            seen = pipeline.detect(frame, mask=now.mask if mask is None else mask)
+            self.pending = view, pipeline.fit(frame, view, seen)
         self.frames += 1
-        return corrected(frame, self.tracker.carry(view))
+        return pipeline.correct(frame, view)
 
     def stay(self, now, results, mask=None):
         return [self.see(now, mask) for _ in range(results * PERIOD)][-1]
@@ -49,7 +50,7 @@ def test_the_pose_is_the_cameras():
     robot = Robot()
     for step in range(31):
         robot.see(shot(matrix := pose(0.01 * step, 0.02 * step, 0.5 * step)))
-    assert robot.view.pose.chain == 0
+    assert robot.view.pose.epoch == 0
     assert robot.view.pose.matrix == pytest.approx(matrix, abs=0.04)
 
 
@@ -90,11 +91,10 @@ def test_a_mirror_is_solid_at_once_when_it_comes_back_into_view():
     assert [mirror.id for mirror in result.mirrors] == [1]
 
 
-def test_a_false_detection_in_one_frame_is_gone_with_the_next_result():
+def test_a_false_detection_on_a_wall_never_enters_the_map():
     robot, now = Robot(), shot(pose(), mirror=None)
-    robot.stay(now, 1, mask=mask_of())
-    assert robot.stay(now, 1).mask.any()
-    assert not robot.see(now).mask.any()
+    robot.stay(now, 1, mask=mask_of(np.s_[35:85, 55:105]))
+    assert not any(robot.see(now).mask.any() for _ in range(2 * PERIOD))
 
 
 def test_a_mirror_survives_a_miss_but_not_the_opening_of_its_door():
@@ -102,7 +102,7 @@ def test_a_mirror_survives_a_miss_but_not_the_opening_of_its_door():
     robot.stay(now, 10)
     nothing = np.zeros_like(now.mask)
     assert share_solid(now, robot.stay(now, 3, mask=nothing)) > 0.98
-    assert np.array_equal(robot.stay(now, 4, mask=nothing).depth.raw, now.frame.depth.raw)
+    assert np.array_equal(robot.stay(now, 8, mask=nothing).depth.raw, now.frame.depth.raw)
 
 
 def test_lost_motion_withholds_depth_until_the_mirror_is_found_again():
@@ -119,7 +119,7 @@ def test_lost_motion_with_no_mirror_in_view_withholds_nothing():
     robot = Robot()
     robot.stay(now := shot(pose(), mirror=None), 2)
     assert not robot.see(covered(now)).mask.any()
-    assert robot.view.pose.chain == 1
+    assert robot.view.pose.epoch == 1
 
 
 def test_a_blind_network_does_not_end_the_wait_but_the_same_view_does():
@@ -128,6 +128,16 @@ def test_a_blind_network_does_not_end_the_wait_but_the_same_view_does():
         with pytest.raises(MotionLostError):
             robot.see(covered(now))
     assert share_solid(now, robot.stay(now, 3, mask=~now.mask)) == 1
+
+
+@pytest.mark.parametrize("frames", [7, 40])
+def test_a_covered_lens_withholds_depth_and_the_mirror_is_solid_at_once_after(frames):
+    robot, now = Robot(), shot(pose())
+    robot.stay(now, 3)
+    for _ in range(frames):
+        with pytest.raises(MotionLostError):
+            robot.see(covered(now))
+    assert all(share_solid(now, robot.see(now)) > 0.98 for _ in range(2 * PERIOD))
 
 
 def test_a_person_in_front_stays_and_is_not_in_the_mask():

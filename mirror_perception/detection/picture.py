@@ -1,0 +1,50 @@
+"""Whether the colour stream shows anything in which a network could find a mirror."""
+
+from enum import Enum
+
+import cv2
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.depth import tolerance
+
+_DARK, _WHITE, _LEAST_CONTRAST = 20, 240, 10
+"""Grey levels."""
+_LONGEST_REPEAT = 0.12
+"""Seconds. A camera may send colour at half the rate of depth."""
+_CHANGED = 0.02
+"""Of the depth image."""
+
+
+class Picture(Enum):
+    CLEAR = "clear"
+    DARK = "dark"
+    WHITE = "white"
+    FROZEN = "frozen"
+    BLANK = "featureless"
+
+
+class PictureMonitor:
+    def __init__(self) -> None:
+        self._first: tuple[bytes, Array, float] | None = None
+        """The latest picture, with the depth and the stamp with which it first came."""
+        self._is_frozen = False
+
+    def judge(self, color: Array, metres: Array, stamp: float) -> Picture:
+        """`color` and `metres` are small copies of one frame, sampled and not averaged."""
+        if self._first is None or self._first[0] != color.tobytes():
+            self._first, self._is_frozen = (color.tobytes(), metres, stamp), False
+        elif stamp - self._first[2] > _LONGEST_REPEAT and metres.shape == self._first[1].shape:
+            # A still scene repeats its picture too, in a simulator or a played photo.
+            with np.errstate(invalid="ignore"):
+                moved = np.abs(metres - self._first[1]) > 3 * tolerance(metres)
+            self._is_frozen |= bool(moved.mean() > _CHANGED)
+        grey = cv2.blur(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), (5, 5))[::2, ::2]
+        darkest, lightest = np.percentile(grey, (2, 98))
+        faults = {
+            Picture.DARK: lightest < _DARK,
+            Picture.WHITE: darkest > _WHITE,
+            Picture.BLANK: lightest - darkest < _LEAST_CONTRAST,
+            Picture.FROZEN: self._is_frozen,
+        }
+        return next((picture for picture, holds in faults.items() if holds), Picture.CLEAR)
