@@ -22,7 +22,6 @@ def cues_for(found: Candidates, rim: Rim, glass: Readings, survey: Survey) -> di
     along_rim = {
         "edge on it": on,
         "edge on it, with a step": on * rim.stepped,
-        "edge within 4 cm of it": closeness(nearer / 0.025),
         "edge just in front of it": ramp(edge, -0.5, -1.5) * ramp(edge, -6, -3),
         "surroundings behind it": ramp(beyond, 1.5, 3).mean(axis=2),
         "edge on it, in a bay": on * rim.sunken,

@@ -22,13 +22,14 @@ def on_glass(plane: Array, rim: Rim, glass: Readings) -> Array:
     heights, drops, slides = _relief(plane, rim)
     # A cabinet's side runs straight back from its edge. Something that merely stands before a
     # mirror does not: it comes nearer from its silhouette.
-    least = np.maximum(0.04, rim.edge.slack / np.square(rim.edge.inverse))[:, None]
+    noise = (rim.edge.slack / np.square(rim.edge.inverse))[:, None]
+    least = np.maximum(0.04, noise)
     straight_back = ((drops > least) & (slides < 0.04 + 0.3 * drops)).any(axis=1)
     flank = straight_back & ~(drops[:, -1] < 0.4 * heights)
     enough, shift = max(_LEAST_SHARE * len(rim), 4), 0.0
     proud = flank & (heights > 0.06) & (heights < _DEEPEST_CABINET) & (rim.sunken < 0.5)
     # Seen at an angle, a frame shows its inner side, which ends at the glass.
-    rising = ((drops < -0.03) & (slides < 0.01 - 0.4 * drops))[:, :2].any(axis=1)
+    rising = ((drops < -np.maximum(0.03, noise)) & (slides < 0.01 - 0.4 * drops))[:, :2].any(axis=1)
     recessed = rising & (heights < -0.02) & (heights > -_DEEPEST_FRAME)
     if proud.sum() >= enough:
         shift = float(np.percentile(heights[proud], 70))

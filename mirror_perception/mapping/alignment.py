@@ -37,8 +37,10 @@ _LEAST_STEP, _DEEPEST_FLANK = 0.3, 0.7
 class Alignment:
     correction: Array
     """4x4, in the surface's own frame."""
-    is_sure: bool = False
-    """Whether both the plane and an end were found nearby. Only then does it go into the map."""
+    kept: Array | None = None
+    """The part of it that is sure enough to go into the map, if any is."""
+    is_complete: bool = False
+    """Whether both the plane and an end were found nearby."""
 
 
 def align(surface: Surface, to_camera: Array, view: View, slack: float) -> Alignment:
@@ -61,13 +63,15 @@ def align(surface: Surface, to_camera: Array, view: View, slack: float) -> Align
             break
     if centre is None:
         return Alignment(correction)
-    if (
-        slack <= _SEARCH[0]
-        or (slide := _slide(surface, to_camera @ correction, view, reach)) is None
-    ):
+    slide = _slide(surface, to_camera @ correction, view, reach) if slack > _SEARCH[0] else None
+    correction = correction @ rigid((0, 0, 0), (slide or 0, 0, 0))
+    if lifted(centre, to_camera)[2] > SURE_RANGE:
         return Alignment(correction)
-    is_near = lifted(centre, to_camera)[2] < SURE_RANGE
-    return Alignment(correction @ rigid((0, 0, 0), (slide, 0, 0)), is_near)
+    if slide is not None:
+        return Alignment(correction, correction, is_complete=True)
+    # A small step is kept, for when the glass fills the view. Turns would add up their noise.
+    step = lifted(centre, correction)[2]
+    return Alignment(correction, rigid((0, 0, 0), (0, 0, step)) if abs(step) < _SEARCH[0] else None)
 
 
 def find_wall(

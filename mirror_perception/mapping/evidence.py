@@ -98,7 +98,7 @@ def add_glass(seen: Projection, mask: Array, seconds: float) -> None:
     cells = np.select(changes, [glass, cells, _GUESSED, IS_WALL, IS_FREE], cells)
     surface.grid = grid.with_cells(cells)
 
-    holes = coarse.wide_holes[found]
+    holes = coarse.wide_holes[found & coarse.inner if (found & coarse.inner).any() else found]
     if surface.holes is None or is_near[found].all():
         surface.holes = max((surface.holes or 0) * (surface.support > 0), float(holes.mean()))
     if is_new_viewpoint(seen):

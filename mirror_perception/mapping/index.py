@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
@@ -46,8 +45,7 @@ class SurfaceIndex:
         nearest -= 3 * tolerance(nearest)
         waiting = np.argsort(nearest, kind="stable")
         while len(waiting):
-            # Thin gaps, such as those along every edge, show nothing that could be corrected.
-            farthest = _tile_maxima(cv2.erode(depth, np.ones((2, 2), np.uint8)))
+            farthest = _tile_maxima(depth)
             shows = (covers[waiting] & (farthest > nearest[waiting, None, None])).any(axis=(1, 2))
             if len(waiting := waiting[shows]):
                 yield self.surfaces[numbers[waiting[0]]]

@@ -41,7 +41,7 @@ def absorb(surface: Surface, other: Surface) -> None:
     surface.pose, surface.grid, surface.wall = large.pose, grid.with_cells(cells), large.wall
     surface.viewpoints, surface.largest_outline = large.viewpoints, None
     surface.outline = surface.grid.pieces[0]
-    for name in ("support", "lifetime", "weight", "anchored_at"):
+    for name in ("support", "lifetime", "weight", "anchored_at", "placed_at"):
         setattr(surface, name, max(getattr(surface, name), getattr(other, name)))
     surface.holes = max(surface.holes or 0, other.holes or 0)
 

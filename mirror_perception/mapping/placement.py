@@ -83,8 +83,8 @@ class Placement:
             if motion is None and not surface.is_stored:
                 # The pose was wrong, or is now. Either way it stays where the robot saw it.
                 surface.pose = jump @ surface.pose
-            elif motion is not None and surface.anchored_at >= start:
-                surface.pose = motion(surface.anchored_at) @ surface.pose
+            elif motion is not None and surface.placed_at >= start:
+                surface.pose = motion(surface.placed_at) @ surface.pose
             else:
                 continue
             store.changed(surface)

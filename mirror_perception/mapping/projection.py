@@ -23,10 +23,8 @@ _FILLS_VIEW = 0.6
 _WALL_RELIEF = 0.05
 _LEAST_REFLECTION = 0.15
 """Metres behind the plane, for a reading to pass as glass that nobody has found."""
-_FEW_HOLES = 0.03
+_FEW_HOLES, _MOSTLY_HOLES = 0.03, 0.25
 _LARGE_HOLE = 0.02
-_BLANK_BORDER = 0.1
-"""Of each side: the most that registration leaves without depth."""
 
 
 class Projection:
@@ -90,8 +88,10 @@ class Projection:
         with np.errstate(invalid="ignore"):
             reflects = (self.behind > 3) & (self.distance_behind > _LEAST_REFLECTION)
             reflects |= np.isnan(metres) & dilated(reflects, 3)
-            if self._returns_holes:
-                reflects |= self.view.coarse.wide_holes & (self.depth < SURE_RANGE)
+            if (surface.holes or 0) > _MOSTLY_HOLES:
+                low, high = surface.bounds[:, 1].tolist()
+                beside = (self.v > low) & (self.v < high) & (self.depth < SURE_RANGE)
+                reflects |= self.view.coarse.wide_holes & beside
         slip = self.slack * self.view.coarse.camera.fx / float(self.depth[self.glass].mean())
         near_wall = (self.labels == WALL) & dilated(self.glass, 2 + min(round(slip), 20))
         fringe = self.leaks & dilated(self.glass, 2) & (self.labels != FREE)
@@ -105,15 +105,12 @@ class Projection:
         if not (over_glass := holes & self.extended).any():
             return over_glass
         # Whoever stands that near hides the wall above or below the glass as well.
-        margins = (round(_BLANK_BORDER * side) for side in holes.shape)
-        inner = np.zeros_like(holes)
-        inner[tuple(slice(margin, -margin or None) for margin in margins)] = True
         patches = Patches(holes)
-        hides_wall = opened(holes & (self.labels == WALL) & ~dilated(self.glass, 2) & inner)
+        hides_wall = opened(holes & (self.labels == WALL) & ~dilated(self.glass, 2) & self.view.coarse.inner)
         spans = self.u[hides_wall & patches.touching(over_glass)]
         with np.errstate(invalid="ignore"):
             suspect = (self.u >= spans.min(initial=np.inf)) & (self.u <= spans.max(initial=-np.inf))
-        if not self._returns_holes:
+        if (self.surface.holes or 0) <= _FEW_HOLES:
             large = patches.larger_than(_LARGE_HOLE * holes.size)
             if self.surface.holes is None:
                 # Nothing is known of a declared surface. A body reaches the image's bottom.
@@ -162,7 +159,3 @@ class Projection:
         if self.too_near.any():
             inside &= ~(enlarged(self.too_near) & np.isnan(metres))
         return Region(window, inside & np.isfinite(depth))
-
-    @property
-    def _returns_holes(self) -> bool:
-        return (self.surface.holes or 0) > _FEW_HOLES

@@ -45,9 +45,11 @@ class Surface:
     """The largest share of it that has returned no reading; None if it was never found."""
 
     anchored_at: float = -np.inf
-    """The odometer's reading when its place last agreed with the camera's."""
+    """The odometer's reading when all of its place last agreed with the camera's view."""
     jumped: float = 0.0
     """Metres by which the world frame has jumped since then."""
+    placed_at: float = -np.inf
+    """The odometer's reading when its plane last did."""
     is_stored: bool = False
     """Whether its place comes from the map file, and not from this run's localisation."""
 
@@ -76,7 +78,7 @@ class Surface:
         return min(_LEAST_SLACK + DRIFT * (odometer - self.anchored_at), most_drift) + self.jumped
 
     def anchor(self, odometer: float) -> None:
-        self.anchored_at, self.jumped = odometer, 0.0
+        self.anchored_at, self.placed_at, self.jumped = odometer, odometer, 0.0
 
     def as_mirror(self, pose: Array, *, from_origin: bool = True) -> Mirror:
         """`pose` is its own, in the frame that is wanted. With `from_origin`, the normal faces

@@ -20,7 +20,7 @@ from mirror_perception.mapping.projection import FARTHEST, Projection
 from mirror_perception.mapping.store import SurfaceStore
 from mirror_perception.mapping.surface import DRIFT, Surface
 from mirror_perception.mapping.update import Matches, Update
-from mirror_perception.mapping.view import View
+from mirror_perception.mapping.view import View, dilated
 
 _FIRST_VIEW, _VIEW_SECONDS = 0.1, (0.02, 0.2)
 """What a view counts for: the time since the last one, within these limits."""
@@ -119,7 +119,7 @@ class SurfaceMap:
             return Matches()
         elapsed = _FIRST_VIEW if self._updated_at is None else view.stamp - self._updated_at
         seconds, self._updated_at = float(np.clip(elapsed, *_VIEW_SECONDS)), view.stamp
-        surfaces = self.store.index(pose.frame).in_view(pose.matrix, view.coarse, _reach(view))
+        surfaces = self.store.index(pose.frame).in_view(pose.matrix, view.coarse, view.coarse.reach)
         seen = [self._project(s, view, pose, keep=True) for s in islice(surfaces, _MOST_IN_VIEW)]
         if detections is None:
             return Matches()
@@ -137,14 +137,14 @@ class SurfaceMap:
             raise MotionLostError("TF has no pose for the camera, and a surface may be in view")
         if self._stranded(pose):
             raise MotionLostError("the camera's motion was lost, and a mirror may be in view")
-        index, depth = self.store.index(pose.frame), _reach(view)
+        index, depth = self.store.index(pose.frame), view.coarse.reach.copy()
         pairs = own.sightings if own else []
         seen: dict[Surface, Projection] = {}
         for surface in index.in_view(pose.matrix, view.coarse, depth):
             if surface.is_solid or surface.kind is Kind.OPENING:
                 each = seen[surface] = self._project(surface, view, pose)
                 if surface.is_solid and surface.has_plane:
-                    np.fmin(depth, each.depth, out=depth, where=each.glass)
+                    np.fmin(depth, each.depth, out=depth, where=dilated(each.extended, 2))
         openings = [each for each in seen.values() if each.surface.kind is Kind.OPENING]
         sightings = [
             cast(each, [found.region for match, found in pairs if match is surface], openings)
@@ -161,11 +161,12 @@ class SurfaceMap:
         most_drift = min(_MOST_DRIFT[0] + DRIFT * self.store.trajectory.uncorrected, _MOST_DRIFT[1])
         slack = surface.slack(self.store.odometer, most_drift)
         alignment = align(surface, to_camera, view, slack)
-        if keep and alignment.is_sure:
-            surface.pose = surface.pose @ alignment.correction
+        if keep and alignment.kept is not None:
+            surface.pose, surface.placed_at = surface.pose @ alignment.kept, self.store.odometer
+            self.store.changed(surface)
+        if keep and alignment.is_complete:
             surface.anchor(self.store.odometer)
             slack = surface.slack(self.store.odometer, most_drift)
-            self.store.changed(surface)
         return Projection(surface, to_camera @ alignment.correction, view, slack)
 
     def _is_obsolete(self, pose: Pose) -> bool:
@@ -210,8 +211,3 @@ class SurfaceMap:
         for frame, epoch in list(self._lost.items()):
             if epoch < (pose.epoch or 0) and not self.store.index(frame).surfaces:
                 del self._lost[frame]
-
-
-def _reach(view: View) -> Array:
-    """Coarse: the depth up to which a surface could change a pixel."""
-    return np.nan_to_num(view.coarse.metres, nan=np.inf, posinf=np.inf)

@@ -8,12 +8,14 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
+from mirror_perception.core.patches import Patches
 from mirror_perception.core.pose import Pose
 from mirror_perception.core.regions import Region
 from mirror_perception.detection.picture import Picture
 
 _COARSE_PIXELS = 160 * 120
 _SQUARE = np.ones((3, 3), np.uint8)
+_BLANK_BORDER, _LARGE_HOLE = 0.1, 0.005
 _COVERED = 0.3, 0.1
 """Metres, and the share of the image that must read farther than that."""
 
@@ -37,6 +39,22 @@ class CoarseImages:
     def wide_holes(self) -> Array:
         """bool. Sensors leave thin ones along every edge."""
         return opened(np.isnan(self.metres))
+
+    @cached_property
+    def inner(self) -> Array:
+        """bool: all but the margins that registration may leave without depth."""
+        inner, margins = np.zeros(self.metres.shape, bool), np.multiply(self.metres.shape, _BLANK_BORDER)
+        inner[tuple(slice(margin, -margin or None) for margin in margins.astype(int))] = True
+        return inner
+
+    @cached_property
+    def reach(self) -> Array:
+        """The depth up to which a surface could change each pixel. What is around a small hole
+        says how far one can see there, but through a large one anything may show."""
+        reach, holes = np.nan_to_num(self.metres), self.wide_holes & self.inner
+        if holes.sum() > (least := _LARGE_HOLE * holes.size):
+            reach[Patches(holes).larger_than(least)] = np.inf
+        return np.asarray(reach)
 
     def mask_of(self, region: Region, camera: Camera) -> Array:
         """A region of the full image, as a coarse bool one."""
