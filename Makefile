@@ -4,7 +4,7 @@ EXTRAS ?= auto
 TESTS ?= not slow
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all test-oldest bench weights
+.PHONY: setup demo test test-all test-oldest bench weights fitting
 
 setup:
 	@$(PYTHON) scripts/setup_environment.py $(EXTRAS)
@@ -76,3 +76,17 @@ else
 		--out out/compact
 	cp out/compact/* mirror_perception/data/compact/
 endif
+
+out/fitting/flat:
+	$(BIN)/mirror-training cut $(DATA)/rooms/train --out $@
+
+out/fitting/cases:
+	$(BIN)/mirror-training render --scene cases --seed 2 --count 340 --samples 1 --width 400 \
+		--height 300 --out $@
+
+# Fits the weights that choose a mirror's plane again. docs/geometry.md has more.
+fitting:
+	@$(MAKE) --no-print-directory setup EXTRAS=training
+	@$(MAKE) --no-print-directory out/fitting/flat out/fitting/cases out/data/robot
+	$(BIN)/mirror-training fit out/fitting/flat out/fitting/cases out/data/robot \
+		--out mirror_perception/data/fitting.json

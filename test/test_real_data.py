@@ -4,15 +4,18 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from mirror_perception import SurfaceMap
 from mirror_perception.core.settings import Settings
 from mirror_perception.motion.floor_estimator import FloorEstimator
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_labels, read_mask
+from mirror_perception.tools.bench.video import swaying_video
 from mirror_training.evaluation.conditions import close_up, with_borders
 from mirror_training.evaluation.depth import is_false_wall
 from mirror_training.evaluation.frames import evaluate_frames
@@ -125,3 +128,30 @@ def test_no_false_wall_on_other_cameras(real_data, pipeline, name):
     folder = FrameFolder(real_data / name)
     for frame in map(folder.read, folder.names[:: 1 + len(folder.names) // 10]):
         assert not is_false_wall(frame.depth.metres, pipeline.process(frame).depth.metres)
+
+
+@pytest.mark.parametrize("name", ["00045", "00686"])
+def test_a_swinging_camera_changes_little_outside_the_mirror(real_data, pipeline, name):
+    """Without TF, and with a result for every sixth frame."""
+    still = FrameFolder(real_data / "hard").read(name)
+    label = np.dstack(3 * [read_mask(real_data / "hard" / "mask" / f"{name}.png") * np.uint8(255)])
+    videos = (
+        swaying_video((640, 480), each, (2, 7)) for each in (still, replace(still, color=label))
+    )
+    video, changed = Pipeline(surface_map=SurfaceMap(), segmenter=pipeline.segmenter), []
+    for number, (frame, labels) in enumerate(zip(*videos, strict=True)):
+        frame = replace(frame, stamp=number / 30, pose=None)
+        result = video.correct(frame, video.locate(frame)) if number % 6 else video.process(frame)
+        changed.append(np.mean((result.depth.raw != frame.depth.raw)[labels.color[..., 0] < 128]))
+        assert result.mask.any()
+    assert max(changed) < 0.05
+
+
+@pytest.mark.parametrize("shade", [0, 255])
+def test_a_real_mirror_stays_solid_when_the_lights_fail(real_data, pipeline, shade):
+    frame = FrameFolder(real_data / "hard").read("00686")
+    video = Pipeline(surface_map=SurfaceMap(), segmenter=pipeline.segmenter)
+    blind = replace(frame, color=np.full_like(frame.color, shade))
+    results = [video.process(each, materials=False) for each in [frame] * 4 + [blind] * 8]
+    moved = [np.mean(np.abs(r.depth.metres - frame.depth.metres) > 0.1) for r in results]
+    assert min(moved[4:]) > 0.9 * moved[3] > 0.01

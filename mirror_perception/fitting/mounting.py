@@ -38,7 +38,29 @@ def on_glass(plane: Array, rim: Rim, glass: Readings) -> Array:
         shift = 0.7 * float(np.median(heights[recessed]))
     elif np.mean(np.abs(rim.beyond[:, 0].behind(plane)) < 1) > 0.4:
         shift = _ON_THE_WALL
-    return np.asarray(plane / max(1 - shift * np.linalg.norm(plane), 0.5))
+    return _moved_out(plane, shift)
+
+
+def relief_of(plane: Array, rim: Rim) -> dict[str, float]:
+    """Metres by which the rim stands out from a plane, on average, at five distances from the glass.
+    Steps of a frame's size and of a cabinet's are counted apart."""
+    weights = closeness(rim.edge.behind(plane) / 2) * rim.weights
+    rings = rim.edge, rim.beside[:, 0], rim.beside[:, 1], rim.beyond[:, 0], rim.beyond[:, 1]
+    heights = np.nan_to_num([(1 - ring.points @ plane) / np.linalg.norm(plane) for ring in rings])
+    return {
+        f"ring {number}, to {most} m": float(mean)
+        for most in (0.03, 0.12)
+        for number, mean in enumerate(heights.clip(-most, most) @ weights / (weights.sum() + 1e-3))
+    }
+
+
+def with_relief(plane: Array, rim: Rim, weights: dict[str, float]) -> Array:
+    """Moved by what the relief around it has been found to say about the glass."""
+    return _moved_out(plane, sum(weights[name] * x for name, x in relief_of(plane, rim).items()))
+
+
+def _moved_out(plane: Array, metres: float) -> Array:
+    return np.asarray(plane / max(1 - metres * np.linalg.norm(plane), 0.5))
 
 
 def _through_edge(plane: Array, rim: Rim, glass: Readings) -> Array:

@@ -9,7 +9,7 @@ from mirror_perception.core.plane import Plane
 from mirror_perception.core.regions import Region
 from mirror_perception.fitting.candidates import propose
 from mirror_perception.fitting.cues import cues_for
-from mirror_perception.fitting.mounting import on_glass
+from mirror_perception.fitting.mounting import on_glass, with_relief
 from mirror_perception.fitting.ranking import rank, shipped_weights
 from mirror_perception.fitting.readings import Readings, closeness
 from mirror_perception.fitting.rim import Rim, rim_of
@@ -42,7 +42,8 @@ class Fit:
     @property
     def plane(self) -> Plane:
         """Of the glass, which may stand off from the best of `planes`."""
-        return Plane.from_inverse_depth(on_glass(self.planes[0], self.rim, self.glass))
+        plane = on_glass(self.planes[0], self.rim, self.glass)
+        return Plane.from_inverse_depth(with_relief(plane, self.rim, shipped_weights().relief))
 
     @property
     def share(self) -> float:

@@ -15,7 +15,6 @@ WEIGHTS_FILE = Path(__file__).parents[1] / "data" / "fitting.json"
 AGAINST = {
     "bias",
     "edge behind it",
-    "edge far behind it",
     "edge far behind it, with a step",
     "edge just in front of it",
     "edge on it, in a bay",
@@ -28,16 +27,20 @@ AGAINST = {
     "thin edge in front of it",
 }
 """The cues and features whose weights are negative."""
+_TELLING = ("edge on it, with a step", "hardly any edge on it", "symmetry")
+"""The cues that the confidence takes too. With all of them, it refuses more right planes."""
 _RIVAL = 0.15
 """Metres by which a plane differs from the best, to count as another answer."""
 _CLEAR_LEAD = 6.0
 
 
 class Weights(msgspec.Struct, frozen=True):
-    """Log-odds by name. `mirror-training fit` writes them; `make fitting` is the whole command."""
+    """By name; the first two are log-odds. `make fitting` fits them again."""
 
     cues: dict[str, float]
     confidence: dict[str, float]
+    relief: dict[str, float]
+    """Metres that the glass stands out, for each metre of the relief around it."""
     origin: str
 
 
@@ -70,13 +73,7 @@ def rank(
     # Candidates that nearly agree are one answer, and their mean is steadier than any of them.
     shares = np.exp(score - score[0]) * (rivalry < 0.5)
     planes[0] = shares @ planes / shares.sum()
-    best = {name: values[order[0]] for name, values in cues.items()}
-    features = {
-        "bias": 1.0,
-        "lead": min(lead, _CLEAR_LEAD),
-        "looseness": np.log(max(found.deviation[order[0]] / 0.008, 1)),
-        "sides with an edge on it": best["sides with an edge on it"],
-        "hardly any edge on it": best["hardly any edge on it"],
-        "edge far behind it": ramp(best["edge far behind it, with a step"], 0.05, 0.3),
-    }
+    looseness = np.log(max(found.deviation[order[0]] / 0.008, 1))
+    features = {"bias": 1.0, "lead": min(lead, _CLEAR_LEAD), "looseness": looseness}
+    features |= {name: cues[name][order[0]] for name in _TELLING}
     return Ranking(planes, {name: float(value) for name, value in features.items()})

@@ -6,6 +6,7 @@ wall. Neither needs colour, so this works in the dark.
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
@@ -28,7 +29,7 @@ _HEADING_ERROR, _WORTH_A_SECOND_LOOK = 0.03, 0.025
 _BASELINE = 0.08
 """Metres over which the wall must be parallel to the glass. A floor or a side wall is not."""
 _MOST_TURN = np.radians(8)
-_ROWS = 14
+_ROWS, _RUN = 14, 5
 _LEAST_STEP, _DEEPEST_FLANK = 0.3, 0.7
 """Metres: the step from a mirror's edge to its reflection, and from a wardrobe to its wall."""
 
@@ -138,7 +139,7 @@ def _slide(surface: Surface, to_camera: Array, view: View, reach: float) -> floa
     is_end = grid.labels[rows, (columns + 4 * outward).clip(0, last)] != UNKNOWN
     ends = grid.points(np.column_stack([columns + outward / 2, rows]))
 
-    offsets = grid.size * np.arange(-(count := int(reach / grid.size) + 4), count + 1)
+    offsets = grid.size * np.arange(-(count := int(reach / grid.size) + _RUN), count + 1)
     lines = np.repeat(ends[:, None], len(offsets), axis=1)
     lines[..., 0] += outward[:, None] * offsets
     expected = lifted(lines.reshape(-1, 2), to_camera)
@@ -150,7 +151,13 @@ def _slide(surface: Surface, to_camera: Array, view: View, reach: float) -> floa
         is_edge = ((back > -0.08) & (back < _DEEPEST_FLANK)).reshape(depth.shape)
         far = np.where(np.isnan(depth) & seen.reshape(depth.shape), np.inf, depth)
         inside = np.minimum(far[:, :-3], far[:, 1:-2]) > depth[:, 2:-1] + _LEAST_STEP
-    steps = inside & is_edge[:, 2:-1] & is_edge[:, 3:] & is_end[:, None]
+    # The joint between two panes is no end: the wall must go on for some way.
+    goes_on = cv2.erode(is_edge.view(np.uint8), np.ones((1, _RUN), np.uint8), anchor=(0, 0)) > 0
+    # At a glance from far off, one pixel spans more than that.
+    middle = expected.reshape(*depth.shape, 3)[:, count]
+    facing = np.abs(to_camera[:3, 2] @ to_camera[:3, 3]) / np.linalg.norm(middle, axis=1)
+    is_sharp = 2 * middle[:, 2] < _RUN * grid.size * view.camera.fx * facing
+    steps = inside & goes_on[:, 2:-1] & (is_end & is_sharp)[:, None]
     lines_of, places = np.nonzero(steps)
     slides = outward[lines_of] * (offsets[2:-1] - grid.size / 2)[places]
     if len(slides) < 3:

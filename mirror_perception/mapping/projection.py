@@ -106,7 +106,9 @@ class Projection:
             return over_glass
         # Whoever stands that near hides the wall above or below the glass as well.
         patches = Patches(holes)
-        hides_wall = opened(holes & (self.labels == WALL) & ~dilated(self.glass, 2) & self.view.coarse.inner)
+        hides_wall = opened(
+            holes & (self.labels == WALL) & ~dilated(self.glass, 2) & self.view.coarse.inner
+        )
         spans = self.u[hides_wall & patches.touching(over_glass)]
         with np.errstate(invalid="ignore"):
             suspect = (self.u >= spans.min(initial=np.inf)) & (self.u <= spans.max(initial=-np.inf))

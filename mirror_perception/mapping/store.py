@@ -1,6 +1,6 @@
 """The surfaces of a map: their ids, their index, and what of them belongs in the map file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -101,10 +101,11 @@ class SurfaceStore:
                 self.remove(gone)
                 self.changed(surface)
 
-    def age(self, seconds: float, refound: set[Surface]) -> None:
+    def age(self, seconds: float, rates: Mapping[Surface, float]) -> None:
+        """`rates` are for those that do not age in full."""
         mortal = [each for each in self if each.lifetime < np.inf]
-        for surface in (each for each in mortal if each not in refound):
-            surface.lifetime -= seconds
+        for surface in mortal:
+            surface.lifetime -= seconds * rates.get(surface, 1)
         unconfirmed = [each for each in mortal if each.state is not SurfaceState.OPEN]
         surplus = sorted(unconfirmed, key=lambda each: -each.support)[_MOST_UNCONFIRMED:]
         for surface in (each for each in mortal if each.lifetime < -1e-6 or each in surplus):

@@ -24,7 +24,7 @@ from mirror_perception.mapping.view import View, dilated
 
 _FIRST_VIEW, _VIEW_SECONDS = 0.1, (0.02, 0.2)
 """What a view counts for: the time since the last one, within these limits."""
-_MOST_IN_VIEW = 32
+_MOST_IN_VIEW, _UNJUDGED_AGEING = 32, 0.5
 _MOST_DRIFT = 0.5, 1.5
 """Metres: just after a localiser's correction, and long after the last."""
 _FASTEST = 2.0
@@ -126,8 +126,10 @@ class SurfaceMap:
         update = Update(self.store, view, pose, seen, seconds)
         update.take(detections, faint)
         if view.is_clear:
-            self.store.age(max(elapsed, seconds), update.refound)
-        self._search_for_stranded(view, pose, update.matches, seconds)
+            # One that fills the view cannot be found again, and is the most costly to lose.
+            pauses = {each.surface: _UNJUDGED_AGEING for each in seen if each.fills_view}
+            self.store.age(max(elapsed, seconds), pauses | dict.fromkeys(update.refound, 0.0))
+        self._search_for_stranded(view, pose, update.matches, max(elapsed, seconds))
         return update.matches
 
     def cast(self, view: View, own: Matches | None = None) -> list[Sighting]:

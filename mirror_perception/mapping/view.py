@@ -43,7 +43,10 @@ class CoarseImages:
     @cached_property
     def inner(self) -> Array:
         """bool: all but the margins that registration may leave without depth."""
-        inner, margins = np.zeros(self.metres.shape, bool), np.multiply(self.metres.shape, _BLANK_BORDER)
+        inner, margins = (
+            np.zeros(self.metres.shape, bool),
+            np.multiply(self.metres.shape, _BLANK_BORDER),
+        )
         inner[tuple(slice(margin, -margin or None) for margin in margins.astype(int))] = True
         return inner
 

@@ -19,7 +19,7 @@ from mirror_perception.core.files import new_file
 from mirror_perception.core.regions import regions_of
 from mirror_perception.fitting.candidates import Candidates, propose
 from mirror_perception.fitting.cues import cues_for
-from mirror_perception.fitting.mounting import on_glass
+from mirror_perception.fitting.mounting import on_glass, relief_of, with_relief
 from mirror_perception.fitting.plane_fit import FEWEST_STATIONS, GLASS_SAMPLES
 from mirror_perception.fitting.ranking import AGAINST, Ranking, Weights, rank
 from mirror_perception.fitting.readings import Readings
@@ -32,6 +32,7 @@ from mirror_training.evaluation.confidence import whole_and_halves
 _LEAST_SHARE = 0.004
 _HALF_WEIGHT = 0.15
 _PRIOR_DEVIATION = 4.0
+_RIDGE = 0.005
 _FEWEST = 50
 _HELD_BACK = 4
 """One frame in this many is kept out of a first fit, to score it."""
@@ -50,8 +51,10 @@ class Problem:
     is_held_back: bool
     folder: Path
 
-    def errors(self, plane: Array) -> Array:
-        depths = 1 / (self.glass.rays @ on_glass(plane, self.rim, self.glass)).clip(min=1e-3)
+    def errors(self, plane: Array, relief: dict[str, float] | None = None) -> Array:
+        plane = on_glass(plane, self.rim, self.glass)
+        plane = plane if relief is None else with_relief(plane, self.rim, relief)
+        depths = 1 / (self.glass.rays @ plane).clip(min=1e-3)
         return np.asarray(np.abs(depths - self.truth)[np.isfinite(self.truth)])
 
     @cached_property
@@ -70,14 +73,15 @@ def fit_weights(folders: Sequence[Path], out: Path) -> str:
     every = [problem for each in problems.values() for problem in each]
     if len(every) < _FEWEST:
         raise InputError(f"the folders hold {len(every)} mirrors with a rim; it takes {_FEWEST}")
-    trial, lines = cue_weights([p for p in every if not p.is_held_back]), []
+    trial, lines = _fitted([p for p in every if not p.is_held_back], ""), []
     for folder, each in problems.items():
         held = [p for p in each if p.is_held_back and p.is_whole]
-        shares = [np.mean(p.errors(p.ranked(trial).planes[0]) <= 0.05) for p in held]
+        errors = [p.errors(p.ranked(trial.cues).planes[0], trial.relief) for p in held]
+        shares = [np.mean(each <= 0.05) for each in errors]
         lines += [f"{folder}: {np.mean(shares):.1%} within 5 cm on {len(held)}"] if held else []
-    cues, names = cue_weights(every), ", ".join(folder.resolve().name for folder in folders)
+    names = ", ".join(folder.resolve().name for folder in folders)
     origin = f"mirror-training fit, on {sum(p.is_whole for p in every)} masks of {names}"
-    encoded = msgspec.json.encode(Weights(cues, _confidence_weights(every, cues), origin))
+    encoded = msgspec.json.encode(_fitted(every, origin))
     with new_file(out) as staging:
         staging.write_bytes(msgspec.json.format(encoded) + b"\n")
     return "\n".join(lines)
@@ -107,9 +111,38 @@ def problems_in(path: Path) -> Iterator[Problem]:
                     yield Problem(found, cues, rim, glass, truth[pixels], *marks)
 
 
-def cue_weights(problems: Sequence[Problem]) -> dict[str, float]:
-    """A softmax over each region's candidates, which makes those within 5 cm likely. Each folder
-    counts the same."""
+def _fitted(problems: Sequence[Problem], origin: str) -> Weights:
+    cues = _cue_weights(problems)
+    rankings = [problem.ranked(cues) for problem in problems]
+    relief = _relief_weights(problems, rankings)
+    return Weights(cues, _confidence_weights(problems, rankings), relief, origin)
+
+
+def _importance(problems: Sequence[Problem]) -> Array:
+    """Each folder counts the same."""
+    sizes = Counter(problem.folder for problem in problems)
+    shares = [(1 if p.is_whole else _HALF_WEIGHT) / sizes[p.folder] for p in problems]
+    return np.array(shares) * max(sizes.values())
+
+
+def _relief_weights(problems: Sequence[Problem], rankings: Sequence[Ranking]) -> dict[str, float]:
+    """Robust least squares on how far the truth stands out from each chosen plane."""
+    reliefs, offsets = [], []
+    for problem, ranking in zip(problems, rankings, strict=True):
+        plane = on_glass(ranking.planes[0], problem.rim, problem.glass)
+        reliefs.append(relief_of(plane, problem.rim))
+        heights = 1 - problem.glass.rays @ plane * problem.truth
+        offsets.append(np.nanmedian(heights) / np.linalg.norm(plane))
+    x, y = np.array([[*relief.values()] for relief in reliefs]), np.array(offsets)
+    weights, importance = np.zeros(x.shape[1]), _importance(problems)
+    for _ in range(20):
+        weighted = x.T * importance / np.square(1 + np.square((y - x @ weights) / 0.05))
+        weights = np.linalg.solve(weighted @ x + _RIDGE * np.eye(len(weights)), weighted @ y)
+    return dict(zip(reliefs[0], (weights.round(2) + 0).tolist(), strict=True))
+
+
+def _cue_weights(problems: Sequence[Problem]) -> dict[str, float]:
+    """A softmax over each region's candidates, which makes those within 5 cm likely."""
     names, most = list(problems[0].cues), max(len(p.found.planes) for p in problems)
     cues, right = np.zeros((len(problems), most, len(names))), np.zeros((len(problems), most))
     absent = np.full(right.shape, -np.inf)
@@ -117,10 +150,7 @@ def cue_weights(problems: Sequence[Problem]) -> dict[str, float]:
         count = len(problem.found.planes)
         cues[row, :count], absent[row, :count] = np.column_stack([*problem.cues.values()]), 0
         right[row, :count] = problem.scores
-    sizes = Counter(problem.folder for problem in problems)
-    importance = np.array([(1 if p.is_whole else _HALF_WEIGHT) / sizes[p.folder] for p in problems])
-    importance *= max(sizes.values())
-    x, good, bias, counts = map(torch.from_numpy, (cues, right, absent, importance))
+    x, good, bias, counts = map(torch.from_numpy, (cues, right, absent, _importance(problems)))
 
     def loss(weights: torch.Tensor) -> torch.Tensor:
         # The floor keeps a region with no right candidate from deciding anything.
@@ -129,14 +159,16 @@ def cue_weights(problems: Sequence[Problem]) -> dict[str, float]:
     return _minimised(loss, names)
 
 
-def _confidence_weights(problems: Sequence[Problem], cues: dict[str, float]) -> dict[str, float]:
-    """Logistic regression. Halves count in full here: whole masks give few wrong planes."""
-    rankings = [problem.ranked(cues) for problem in problems]
+def _confidence_weights(
+    problems: Sequence[Problem], rankings: Sequence[Ranking]
+) -> dict[str, float]:
+    """Logistic regression."""
     x = torch.tensor([[*ranking.features.values()] for ranking in rankings], dtype=torch.float64)
     errors = (p.errors(r.planes[0]).mean() for p, r in zip(problems, rankings, strict=True))
     signs = torch.tensor([1.0 if error <= 0.1 else -1.0 for error in errors])
+    counts = torch.from_numpy(_importance(problems))
     return _minimised(
-        lambda weights: torch.nn.functional.softplus(-signs * (x @ weights)).sum(),
+        lambda weights: counts @ torch.nn.functional.softplus(-signs * (x @ weights)),
         list(rankings[0].features),
     )
 

@@ -117,7 +117,7 @@ def test_the_floor_is_measured_and_the_level_frame_is_latched(client):
         == "no floor"
     )
     floor = floor_depth(0.2, np.radians(15))
-    stance = values_of(client.until_status("Running", lambda: client.messages(COLOR, floor)))[
+    stance = values_of(client.until_status("Running", lambda: client.messages(COLOR[::-1], floor)))[
         "stance"
     ]
     assert stance.startswith("camera_height:=0.200 camera_pitch:=0.262")

@@ -7,6 +7,8 @@ import numpy as np
 
 from mirror_perception import Frame, Pipeline, Pose, Settings, SurfaceMap
 from mirror_perception.core.pose import rigid
+from mirror_perception.recordings.calibration import write_calibration
+from mirror_perception.recordings.images import write_image
 from support.hall import RAYS
 from support.walls import CAMERA
 
@@ -112,3 +114,14 @@ class Robot:
 
     def states(self):
         return [mirror.state.value for mirror in self.map.mirrors()]
+
+
+def write_folder(path, shots):
+    for number, shot in enumerate(shots):
+        truth = np.uint16(np.rint(1000 * shot.true) * shot.mask)
+        layers = {"image": shot.color, "depth": shot.depth, "mask": shot.mask, "truth": truth}
+        for layer, pixels in layers.items():
+            write_image(path / layer / f"{number}.png", pixels)
+    write_calibration(path / "camera.yaml", CAMERA)
+    np.savetxt(path / "poses.txt", [shot.pose[:3].ravel() for shot in shots], "%.6f")
+    return path

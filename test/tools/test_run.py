@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from mirror_perception.core.materials import MIRROR as MIRROR_CLASS
 from mirror_perception.recordings.images import read_depth, read_labels, read_mask, write_image
 from mirror_perception.tools.main import main
 from support.data import DOORWAY, MIRROR, contents, demo_truth, iou, small_clip
+from support.gallery import DOOR, WALL, Gallery, at, write_folder
 
 
 @pytest.fixture
@@ -175,3 +177,43 @@ def test_a_sequence_keeps_a_mirror_that_one_mask_lacks(tmp_path):
         lines = map(json.loads, (tmp_path / "out" / "mirrors.jsonl").read_text().splitlines())
         ids.append([[mirror["id"] for mirror in line["mirrors"]] for line in lines])
     assert ids == [[[1], [1], []], [[1], [1], [1]]]
+
+
+def test_a_rejected_detection_is_listed_with_its_reason(tmp_path, out):
+    doorway, clip = (
+        Gallery((), door=DOOR, boxes=(((4.2, -0.5, 0), (4.4, -0.1, 1.5)),)),
+        tmp_path / "in",
+    )
+    shot, mask = doorway.shot(at(0.5)), Gallery(((WALL, *DOOR, 0, 2),)).shot(at(0.5)).mask
+    write_folder(clip, [replace(shot, mask=mask)])
+    assert run_on_masks(clip, out) == 0
+    ((rejected,),) = (line["rejected"] for line in index_of(out))
+    assert ("doorway" in rejected["reason"], rejected["probability"]) == (True, 1.0)
+    assert np.ptp(rejected["pixels"], axis=0) == pytest.approx((48, 80), abs=2)
+    assert "probability 1.00, outlined in orange, was rejected" in (out / "report.html").read_text()
+
+
+def test_a_map_file_is_placed_by_poses_txt_and_only_read(tmp_path, out, capsys):
+    shots, clip, file = (
+        [Gallery().shot(at(x)) for x in (1, 3.6)],
+        tmp_path / "in",
+        tmp_path / "m.yaml",
+    )
+    write_folder(clip, shots)
+    surface = "{name: <b>, kind: mirror, from: [4, -0.6], to: [4, 0.6], heights: [0.3, 1.8]}"
+    file.write_text(text := f"format: 1\nsurfaces: [{surface}]")
+    options = "--map-file", file, "--mirror-model", "none", "--material-model", "none"
+    assert run(clip, out, *options) == 0
+    assert read_depth(out / "depth" / "1.png") == pytest.approx(400, abs=1)
+    assert [line["mirrors"][0]["name"] for line in index_of(out)] == ["<b>"] * 2
+    assert "<b>" not in (out / "report.html").read_text()
+    assert file.read_text() == text
+
+    (poses := clip / "poses.txt").write_text(poses.read_text().replace("1.0", "1,0", 1))
+    assert run(clip, out, *options) == 1
+    assert "poses.txt, line 1" in capsys.readouterr().err
+    poses.unlink()
+    assert run(clip, out, *options) == 1
+    assert "cannot be placed without" in capsys.readouterr().err
+    assert run(clip, out, *options[2:]) == 1
+    assert "nothing would be corrected" in capsys.readouterr().err

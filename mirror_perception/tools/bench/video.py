@@ -8,8 +8,8 @@ import numpy as np
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.camera import Camera, Size, ray_images
 from mirror_perception.core.depth import Depth
-from mirror_perception.core.pose import rigid
 from mirror_perception.core.frame import Frame
+from mirror_perception.core.pose import rigid
 from mirror_perception.recordings.folder import FrameFolder
 
 _FRAME = "0014"

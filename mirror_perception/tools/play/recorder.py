@@ -22,9 +22,8 @@ from mirror_perception.tools.play.folder import NAME, Player, open_playable, wai
 from mirror_perception.tools.run.destination import check_destination
 from mirror_perception.tools.run.results import Summary, record
 
-_ATTEMPTS = 4
-_PATIENCE = 6.0
-"""Seconds to wait for an answer: longer than the node's largest default `max_age`."""
+_PATIENCE = (1.5, 6.0, 6.0, 6.0, 6.0)
+"""Seconds to wait for each attempt. Six are more than the node's largest default `max_age`."""
 
 
 def record_node(
@@ -62,11 +61,11 @@ class _Client:
 
     def ask(self, name: str, frame: Frame) -> Result:
         # A frame is sent again if the node withheld its answer, or a topic was not yet connected.
-        for _ in range(_ATTEMPTS):
+        for patience in _PATIENCE:
             self._check()
             stamp = self.player.publish(frame).stamp
             with self._changed:
-                if self._changed.wait_for(partial(self._is_answered, stamp), _PATIENCE):
+                if self._changed.wait_for(partial(self._is_answered, stamp), patience):
                     return self._result()
         raise MirrorPerceptionError(
             f"no answer to frame {name} on mirror_perception/depth/image; "

@@ -57,6 +57,7 @@ class BagSummary:
 def process_bag(source: Path, out: Path, settings: CameraSettings, named: Topics) -> BagSummary:
     """Every pair is segmented, and written into one map."""
     require_unused(out)
+    settings.require_source_of_surfaces()
     surface_map = starting_map(settings)
     with open_bag(source) as bag, logging_redirect_tqdm():
         topics = bag.camera_topics(named)

@@ -29,7 +29,9 @@ def process_folder(
     given, others = (Layer(masks), [masks]) if masks else (None, [])
     # Before the model is prepared, which can take a while.
     check_destination(out, [source, *others])
-    surface_map, poses = starting_map(settings, has_masks=bool(masks)) if rate else None, {}
+    if masks is None:
+        settings.require_source_of_surfaces()
+    surface_map, poses = starting_map(settings) if rate else None, {}
     if surface_map and settings.world_frame != "none" and (source / POSES).exists():
         listed = read_poses(source / POSES, len(folder.names), surface_map.frame)
         poses = dict(zip(folder.names, listed, strict=True))

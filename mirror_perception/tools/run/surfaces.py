@@ -6,9 +6,7 @@ from mirror_perception.core.settings import CameraSettings
 from mirror_perception.mapping.surface_map import SurfaceMap
 
 
-def starting_map(settings: CameraSettings, *, has_masks: bool = False) -> SurfaceMap:
+def starting_map(settings: CameraSettings) -> SurfaceMap:
     if settings.map_file:
         return SurfaceMap.load(Path(settings.map_file).expanduser(), settings.named_frame)
-    if not has_masks:
-        settings.require_source_of_surfaces()
     return SurfaceMap(settings.named_frame or "map")
