@@ -37,13 +37,13 @@ class Depth:
     @cached_property
     def metres(self) -> Array:
         """(H, W) float32; NaN wherever there is no finite, positive reading."""
+        metres, beyond = self.raw.astype(np.float32), np.inf
+        if self.raw.dtype == np.uint16:
+            metres *= np.float32(self.scale)
+            beyond = _SATURATED
         with np.errstate(invalid="ignore"):
-            if self.raw.dtype == np.float32:
-                values, valid = self.raw, np.isfinite(self.raw) & (self.raw > 0)
-            else:
-                values = self.raw.astype(np.float32) * np.float32(self.scale)
-                valid = (self.raw > 0) & (self.raw < _SATURATED)
-            return np.where(valid, values, np.float32("nan"))
+            metres[(self.raw <= 0) | (self.raw == beyond)] = np.nan
+        return metres
 
     @property
     def too_near(self) -> Array:
@@ -56,4 +56,5 @@ class Depth:
         if self.raw.dtype == np.float32:
             return metres.astype(np.float32)
         units = np.maximum(np.rint(metres / self.scale), 1)
-        return np.where(units < _SATURATED, units, 0).astype(np.uint16)
+        units[~(units < _SATURATED)] = 0
+        return np.asarray(units.astype(np.uint16))

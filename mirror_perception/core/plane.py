@@ -33,8 +33,10 @@ class Plane:
 
     def depth_along(self, x: Array, y: Array) -> Array:
         """Depth in metres at which each ray (x, y, 1) meets the plane; NaN if it misses."""
-        approach = -self.normal[0] * x - self.normal[1] * y - self.normal[2]
-        return self.distance / np.where(approach > 1e-9, approach, np.nan)
+        approach = np.asarray(-self.normal[0] * x - self.normal[1] * y)
+        approach -= self.normal[2]
+        approach[approach <= 1e-9] = np.nan
+        return np.asarray(np.divide(self.distance, approach, out=approach))
 
     def depth_in(self, camera: Camera, window: Window) -> Array:
         """(h, w) metres, in a window of the camera's image."""

@@ -34,7 +34,7 @@ def cast(
     for other in regions[1:]:
         region = region.joined(other)
 
-    limit, inside = seen.plane.depth_in(view.camera, region.window), region.inside
+    limit, inside = seen.depth_in(region.window), region.inside
     inside = inside & np.isfinite(limit)
     if openings and not surface.is_declared:
         inside &= ~_enlarged(in_opening(seen.depth, openings), view)[region.window]

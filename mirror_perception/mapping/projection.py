@@ -9,7 +9,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import ray_images
 from mirror_perception.core.depth import tolerance
 from mirror_perception.core.patches import Patches
-from mirror_perception.core.regions import Region
+from mirror_perception.core.regions import Region, Window
 from mirror_perception.mapping.grid import FREE, GLASS, UNKNOWN, WALL
 from mirror_perception.mapping.surface import Surface, plane_of
 from mirror_perception.mapping.view import View, dilated, opened
@@ -43,6 +43,7 @@ class Projection:
         )
         self.labels = surface.grid.labels_at(self.u, self.v)
         self.glass = self.labels == GLASS
+        self._detail: tuple[Window, Array] | None = None
 
     @cached_property
     def behind(self) -> Array:
@@ -130,6 +131,12 @@ class Projection:
         hidden = (self.hidden & around).sum()
         return bool(not shows.any() and hidden > 0.5 * around.sum())
 
+    def depth_in(self, window: Window) -> Array:
+        """Of the plane, in a window of the full image."""
+        if self._detail is None or self._detail[0] != window:
+            self._detail = window, self.plane.depth_in(self.view.camera, window)
+        return self._detail[1]
+
     def in_detail(self, glass: Array) -> Region | None:
         """Coarse `glass` at full size, where the depth decides its border."""
         view = self.view
@@ -152,7 +159,7 @@ class Projection:
 
         if not self.surface.has_plane:
             return Region(window, enlarged(glass))
-        depth = self.plane.depth_in(view.camera, window)
+        depth = self.depth_in(window)
         with np.errstate(invalid="ignore"):
             behind = (metres - depth) / tolerance(depth)
             inside = ~(behind < 1.5) & enlarged(reach) | (behind > -3) & enlarged(

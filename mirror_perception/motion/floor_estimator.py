@@ -41,13 +41,12 @@ class FloorEstimator:
 
     def update(self, frame: Frame, corrected: Depth, mask: Array) -> CameraMount:
         if frame.camera is not None and (frame.mount is None or frame.mount.height is None):
-            self.measure(mask, corrected.metres, frame.camera)
+            self._frames += 1
+            if self._frames <= _HISTORY or self._frames % _EVERY == 0:
+                self.measure(mask, corrected.metres, frame.camera)
         return self.best(frame.mount)
 
     def measure(self, mask: Array, metres: Array, camera: Camera) -> None:
-        self._frames += 1
-        if self._frames > _HISTORY and self._frames % _EVERY:
-            return
         survey = Survey(mask, metres, camera)
         floor = find_floor(survey)
         if floor is None or self._is_another_level(floor, survey):
