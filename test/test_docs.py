@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 import yaml
 
+from mirror_perception import SurfaceMap
 from mirror_perception.core.settings import NodeSettings
 from mirror_perception.core.states import State
 from mirror_perception.core.topics import CAMERAS
@@ -78,3 +79,16 @@ def test_documented_commands_parse():
     assert len(commands) > 5
     for program, arguments in commands:
         assert parsers[program].parse_args(shlex.split(arguments, comments=True)).command
+
+
+def test_the_library_examples_run(capsys):
+    page = (ROOT / "docs" / "recordings.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(example, {})
+    assert re.match(r"\(480, 640\) \(480, 640\) \[\] \[\]\nPlane\(", capsys.readouterr().out)
+
+
+def test_the_map_file_of_the_manual_opens(tmp_path):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "map.md").read_text(), re.S)
+    (tmp_path / "map.yaml").write_text(text)
+    assert [m.name for m in SurfaceMap.load(tmp_path / "map.yaml").mirrors()] == ["gym wall", ""]
