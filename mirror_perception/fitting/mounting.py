@@ -42,7 +42,7 @@ def on_glass(plane: Array, rim: Rim, glass: Readings) -> Array:
 
 
 def relief_of(plane: Array, rim: Rim) -> dict[str, float]:
-    """Metres by which the rim stands out from a plane, on average, at five distances from the glass.
+    """Mean metres by which the rim stands out from a plane, at five distances from the glass.
     Steps of a frame's size and of a cabinet's are counted apart."""
     weights = closeness(rim.edge.behind(plane) / 2) * rim.weights
     rings = rim.edge, rim.beside[:, 0], rim.beside[:, 1], rim.beyond[:, 0], rim.beyond[:, 1]
