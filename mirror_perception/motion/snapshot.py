@@ -29,7 +29,7 @@ class Snapshot:
     @classmethod
     def of(cls, color: Array | None, metres: Array, camera: Camera) -> "Snapshot":
         """Without a usable picture, it is black, and the depth alone gives the motion."""
-        color = np.zeros((1, 1, 3), np.uint8) if color is None else color
+        color = np.zeros((2, 2, 3), np.uint8) if color is None else color
         scale = min((_PIXELS / metres.size) ** 0.5, 1)
         size = max(round(camera.width * scale), 1), max(round(camera.height * scale), 1)
         # Area averaging is slow at most ratios, and quick at exactly a half.
