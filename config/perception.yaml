@@ -4,4 +4,3 @@
     mirror_model: auto
     material_model: auto
     backend: auto
-    depth_scale: 0.001

@@ -8,8 +8,9 @@ slam_toolbox:
     base_frame: base_link
     resolution: 0.05
     max_laser_range: 4.9            # just below scan_max_range
-    scan_queue_size: 10             # scans that may wait for their transform
+    scan_queue_size: 1              # as the asynchronous node needs
     # A camera sees a sixth of what a lidar does, so successive scans must lie closer together.
     minimum_time_interval: 0.2
     minimum_travel_distance: 0.15
     minimum_travel_heading: 0.15
+    check_min_dist_and_heading_precisely: true    # or a turn on the spot adds nothing

@@ -12,6 +12,7 @@ from mirror_perception.core.frame import Frame
 from mirror_perception.core.mirror import Sighting
 from mirror_perception.core.settings import Settings
 from mirror_perception.correction.result import Result, corrected
+from mirror_perception.detection.depth_monitor import check_unit
 from mirror_perception.detection.picture import Picture
 from mirror_perception.detection.segmenter import Segmentation, Segmenter
 from mirror_perception.fitting.locate import Detections, locate
@@ -58,7 +59,11 @@ class Pipeline:
 
     def locate(self, frame: Frame) -> View | None:
         """Call it for every frame, in order. Only a frame of a video with depth has a view."""
-        return self.localiser.locate(frame) if self.localiser and frame.depth else None
+        if self.localiser is None or frame.depth is None:
+            return None
+        if not self.floor.knows_unit:
+            check_unit(frame.depth)
+        return self.localiser.locate(frame)
 
     def detect(
         self, frame: Frame, *, mask: Array | None = None, materials: bool = True
@@ -71,7 +76,7 @@ class Pipeline:
         is_blind = view is not None and view.picture not in _USABLE and not seen.is_given
         if frame.depth is None or frame.camera is None or not self._can_detect or is_blind:
             return Observation(seen)
-        images = frame.depth.metres, frame.camera, frame.color
+        images = frame.depth.metres, frame.camera, frame.color, frame.mount
         faint = locate(seen.faint(), *images).sightings if view else []
         return Observation(seen, locate(seen.mask, *images, seen.probability), faint)
 
@@ -95,4 +100,5 @@ class Pipeline:
         result = corrected(frame, self.map.cast(view, matches), seen, rejections)
         assert result.depth is not None
         mount = self.floor.update(frame, result.depth, result.mask)
-        return replace(result, mount=mount, picture=view.picture)
+        is_measured = mount is self.floor.mount
+        return replace(result, mount=mount, is_mount_measured=is_measured, view=view)

@@ -92,3 +92,12 @@ def test_the_map_file_of_the_manual_opens(tmp_path):
     (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "map.md").read_text(), re.S)
     (tmp_path / "map.yaml").write_text(text)
     assert [m.name for m in SurfaceMap.load(tmp_path / "map.yaml").mirrors()] == ["gym wall", ""]
+
+
+def test_the_slam_example_adds_scans_in_a_turn_on_the_spot():
+    example = yaml.safe_load((ROOT / "config" / "slam_toolbox.yaml").read_text())
+    parameters = example["slam_toolbox"]["ros__parameters"]
+    assert (parameters["scan_queue_size"], parameters["check_min_dist_and_heading_precisely"]) == (
+        1,
+        True,
+    )

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from mirror_perception import SurfaceMap
+from mirror_perception.core.camera import ray_images
+from mirror_perception.core.frame import Frame
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.settings import Settings
 from mirror_perception.motion.floor_estimator import FloorEstimator
 from mirror_perception.pipeline import Pipeline
@@ -107,7 +110,7 @@ def test_the_floor_is_measured_from_one_frame_of_a_real_room(real_data):
         floor = read_labels(folder.layer("objects")[name]) == 2
         if floor.mean() > 0.05:
             frame, estimator = folder.read(name), FloorEstimator()
-            estimator.measure(np.zeros_like(floor), frame.depth.metres, frame.camera)
+            estimator.measure(np.zeros_like(floor), frame.depth, frame.camera)
             points = frame.camera.rays(*np.nonzero(floor)) * frame.depth.metres[floor, None]
             mount = estimator.mount
             heights.append(mount and np.median(points @ mount.rotation[2]) + mount.height)
@@ -155,3 +158,27 @@ def test_a_real_mirror_stays_solid_when_the_lights_fail(real_data, pipeline, sha
     results = [video.process(each, materials=False) for each in [frame] * 4 + [blind] * 8]
     moved = [np.mean(np.abs(r.depth.metres - frame.depth.metres) > 0.1) for r in results]
     assert min(moved[4:]) > 0.9 * moved[3] > 0.01
+
+
+def test_no_furniture_is_taken_for_the_floor(real_data):
+    folder, furniture = FrameFolder(real_data / "rooms" / "val"), (3, 4, 5, 6, 7, 12, 14, 17, 32)
+    for name in folder.names:
+        frame, estimator = folder.read(name), FloorEstimator()
+        estimator.measure(np.zeros(frame.size[::-1], bool), frame.depth, frame.camera)
+        if mount := estimator.mount:
+            x, y = ray_images(frame.camera)
+            heights = (np.dstack([x, y, np.ones_like(x)]) @ mount.rotation[2]) * frame.depth.metres
+            on_it = read_labels(folder.layer("objects")[name])[abs(heights + mount.height) < 0.01]
+            assert np.isin(on_it, furniture).mean() < 0.5, name
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("name", ["00045", "00664", "00686"])
+def test_a_turned_camera_finds_what_an_upright_one_does(real_data, pipeline, name, turns):
+    frame = FrameFolder(real_data / "hard").read(name)
+    color, depth = (np.rot90(image, turns).copy() for image in (frame.color, frame.depth.raw))
+    mount = CameraMount(None, 0, turns * np.pi / 2)
+    turned = pipeline.process(Frame(color, depth, frame.camera.turned(turns), mount=mount))
+    upright = pipeline.process(frame)
+    assert np.array_equal(np.rot90(turned.probability, -turns) > 0.5, upright.probability > 0.5)
+    assert [mirror.plane is not None for mirror in turned.mirrors] == [True]

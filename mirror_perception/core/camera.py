@@ -9,6 +9,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
+from mirror_perception.core.limits import check_size
 
 Size = tuple[int, int]
 """Width and height in pixels."""
@@ -18,6 +19,8 @@ _COEFFICIENT_COUNTS = {
     "rational_polynomial": (4, 5, 8, 12, 14),
     "equidistant": (4,),
 }
+_FOCAL_LENGTHS = (0.05, 1000.0)
+"""In image sizes: from a view of 170 degrees to one of 0.06."""
 
 
 def size_of(image: Array) -> Size:
@@ -50,12 +53,27 @@ class Camera:
                 f"the camera is not calibrated: size {self.width}x{self.height}, "
                 f"focal lengths {self.fx:g} and {self.fy:g}"
             )
+        if self.distortion_model == "equidistant" and len(self.distortion) == 8:
+            # Orbbec's driver orders them as for the rational model: k1, k2, p1, p2, k3 to k6.
+            vars(self)["distortion"] = self.distortion[:2] + self.distortion[4:6]
         counts = _COEFFICIENT_COUNTS.get(self.distortion_model, ())
         if any(self.distortion) and len(self.distortion) not in counts:
             raise InputError(
                 f"distortion model {self.distortion_model!r} with {len(self.distortion)} "
                 f"coefficients is not supported; known models: {', '.join(_COEFFICIENT_COUNTS)}"
             )
+
+    def checked(self) -> "Camera":
+        """Itself, if a real lens could have these numbers. Placeholders are common."""
+        check_size("the calibration's image", *self.size)
+        for size, focal, centre in (self.width, self.fx, self.cx), (self.height, self.fy, self.cy):
+            is_lens = _FOCAL_LENGTHS[0] <= focal / size <= _FOCAL_LENGTHS[1]
+            if not is_lens or abs(centre - size / 2) > 10 * focal:
+                raise InputError(
+                    f"the camera is not calibrated: a focal length of {focal:g} and a centre at "
+                    f"{centre:g} cannot be those of {size} pixels"
+                )
+        return self
 
     @property
     def size(self) -> Size:
@@ -88,6 +106,13 @@ class Camera:
             cx=(self.cx + 0.5) * sx - 0.5,
             cy=(self.cy + 0.5) * sy - 0.5,
         )
+
+    def turned(self, times: int) -> "Camera":
+        """That of the image after `np.rot90`, without the lens's distortion."""
+        turned = Camera(
+            self.height, self.width, self.fy, self.fx, self.cy, self.width - 1 - self.cx
+        )
+        return turned.turned(times - 1) if times % 4 else self
 
     def rays(self, rows: Array, columns: Array) -> Array:
         """(N, 3) rays with z = 1 through N pixels, so that a ray times its depth is a point."""

@@ -10,6 +10,7 @@ from mirror_perception.core.errors import InputError
 
 _SATURATED = 65535
 """Some 16-bit sensors use this in place of 0 for "no reading"."""
+_LEAST_MILLIMETRES = 70
 
 
 def tolerance(depth: Array) -> Array:
@@ -22,9 +23,9 @@ class Depth:
     """A depth image as the sensor sent it, so that untouched pixels can go out bit for bit."""
 
     raw: Array
-    """(H, W) uint16 in units of `scale`, or float32 in metres."""
-    scale: float = 0.001
-    """Metres per unit of 16-bit depth."""
+    """(H, W) uint16 or float32."""
+    scale: float = 0.0
+    """Metres per unit. 0 takes millimetres for 16 bits, and metres for floats."""
 
     def __post_init__(self) -> None:
         if self.raw.ndim != 2 or self.raw.dtype not in (np.uint16, np.float32):
@@ -33,14 +34,19 @@ class Depth:
                 f"depth must be one channel of uint16 or float32, not {channels} of "
                 f"{self.raw.dtype}"
             )
+        is_float = self.raw.dtype == np.float32
+        # One parameter file may serve a camera of each kind. None measures under 7 cm.
+        if is_float and self.scale == 0.001:
+            sample = self.raw[::4, ::4]
+            is_metres = not np.any(sample[np.isfinite(sample)] > _LEAST_MILLIMETRES)
+            vars(self)["scale"] = 1.0 if is_metres else self.scale
+        vars(self)["scale"] = self.scale or (1.0 if is_float else 0.001)
 
     @cached_property
     def metres(self) -> Array:
         """(H, W) float32; NaN wherever there is no finite, positive reading."""
-        metres, beyond = self.raw.astype(np.float32), np.inf
-        if self.raw.dtype == np.uint16:
-            metres *= np.float32(self.scale)
-            beyond = _SATURATED
+        metres = self.raw * np.float32(self.scale)
+        beyond = _SATURATED if self.raw.dtype == np.uint16 else np.inf
         with np.errstate(invalid="ignore"):
             metres[(self.raw <= 0) | (self.raw == beyond)] = np.nan
         return metres
@@ -54,7 +60,7 @@ class Depth:
     def encode(self, metres: Array) -> Array:
         """Metres in this image's unit. NaN, and what 16 bits cannot hold, become "no reading"."""
         if self.raw.dtype == np.float32:
-            return metres.astype(np.float32)
+            return np.asarray(metres / self.scale, np.float32)
         units = np.maximum(np.rint(metres / self.scale), 1)
         units[~(units < _SATURATED)] = 0
         return np.asarray(units.astype(np.uint16))

@@ -17,6 +17,10 @@ class CameraInfoError(InputError):
     """No camera info fits the images."""
 
 
+class DepthUnitError(InputError):
+    """Depth is implausible in the unit that it is taken to be in."""
+
+
 class MotionLostError(InputError):
     """A surface may be in view, but the pose that would say where is lost."""
 

@@ -1,11 +1,35 @@
 """Files and folders that appear whole or not at all."""
 
+import hashlib
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
 from mirror_perception.core.errors import InputError
+
+_PREFIX, _IN_USE = ".partial-", ".mirror_perception.lock"
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """By default in the temporary folder. Those that a killed process left there are removed."""
+    parent = parent or Path(tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    for lock in parent.glob(f"{_PREFIX}*/{_IN_USE}"):
+        # One that is in use times out, which is an OSError too.
+        with suppress(OSError), FileLock(lock, timeout=0):
+            if (lock.parent / "work").exists() and not any(lock.parent.glob("work/earlier-*")):
+                shutil.rmtree(lock.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name,
+        FileLock(Path(name) / _IN_USE),
+    ):
+        (work := Path(name).absolute() / "work").mkdir()
+        yield work
 
 
 def require_unused(folder: Path) -> None:
@@ -19,20 +43,22 @@ def new_folder(folder: Path, *, replace: bool = False) -> Iterator[Path]:
     if not replace:
         require_unused(folder)
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        staging = Path(scratch) / folder.name
+    with scratch_folder(folder.parent) as scratch:
+        staging = scratch / folder.name
         staging.mkdir()
         yield staging
         if replace and folder.exists():
-            folder.rename(Path(scratch) / f"earlier-{folder.name}")
+            folder.rename(scratch / f"earlier-{folder.name}")
         staging.replace(folder)
 
 
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """Yields a path to write, which replaces `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        yield Path(scratch) / path.name
-        (Path(scratch) / path.name).replace(path)
+    with scratch_folder(path.parent) as scratch:
+        yield scratch / path.name
+        (scratch / path.name).replace(path)
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -55,13 +55,6 @@ class CameraMount:
         pitch, roll = (rigid(turn)[:3, :3] for turn in ((0, self.pitch, 0), (self.roll, 0, 0)))
         return np.asarray(pitch @ roll @ np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]))
 
-    @property
-    def quaternion(self) -> list[float]:
-        """x, y, z and w of the level frame in the optical one."""
-        turn = rotation_vector(self.rotation.T)
-        half = float(np.linalg.norm(turn)) / 2
-        return [*(turn * np.sinc(half / np.pi) / 2).tolist(), math.cos(half)]
-
     def __str__(self) -> str:
         """As launch arguments."""
         return " ".join(f"camera_{name}:={value or 0:.3f}" for name, value in vars(self).items())

@@ -1,4 +1,4 @@
-"""Colour and depth that share an optical centre, but not a field of view."""
+"""Colour and depth that share an optical centre, but not a field of view or a lens's distortion."""
 
 from functools import lru_cache
 
@@ -17,12 +17,17 @@ _BATCH = 50_000
 
 def color_seen_by(camera: Camera, color: Array, color_camera: Camera) -> Array:
     """The picture that `camera` would have taken; grey where the colour camera does not see."""
-    ours, theirs = [
-        np.array([c.fx, c.cx, c.fy, c.cy]) / np.repeat(c.size, 2) for c in (camera, color_camera)
-    ]
-    if same_aspect(camera.size, color_camera.size) and np.allclose(ours, theirs, atol=_SAME_VIEW):
+    if _is_same_view(camera, color_camera):
         return color
     return cv2.remap(color, *_maps(camera, color_camera), cv2.INTER_LINEAR, borderValue=_UNSEEN)
+
+
+@lru_cache(maxsize=1)
+def _is_same_view(camera: Camera, other: Camera) -> bool:
+    shares = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1)
+    rays = camera.rays(*(shares * np.array(camera.size)[::-1, None] - 0.5))
+    theirs = (np.array(other.project(rays)) + 0.5) / np.array(other.size)[::-1, None]
+    return same_aspect(camera.size, other.size) and np.allclose(shares, theirs, atol=_SAME_VIEW)
 
 
 @lru_cache(maxsize=1)

@@ -101,7 +101,11 @@ class Settings:
         "The materials to publish, separated by commas; others become unknown. Empty is all.",
         listed=True,
     )
-    depth_scale: float = _setting(0.001, "Metres per unit of 16-bit depth.", limits=(1e-5, 0.1))
+    depth_scale: float = _setting(
+        0.0,
+        "Metres per unit of depth. 0 takes millimetres for 16 bits, and metres for floats.",
+        limits=(0.0, 1.0),
+    )
 
     def __post_init__(self) -> None:
         for setting in self.declared():
@@ -179,6 +183,12 @@ class CameraSettings(Settings):
         limits=(0.01, 10.0),
         live=True,
     )
+    scan_min_range: float = _setting(
+        0.0,
+        "Metres from the camera, on the level, within which readings are the robot itself.",
+        limits=(0.0, 10.0),
+        live=True,
+    )
     scan_max_range: float = _setting(
         5.0, "Metres to which the scan reaches.", limits=(0.1, 100.0), live=True
     )
@@ -188,11 +198,12 @@ class CameraSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.scan_min_height >= self.scan_max_height:
-            raise InputError(
-                f"scan_min_height ({self.scan_min_height:g}) must be below "
-                f"scan_max_height ({self.scan_max_height:g})"
-            )
+        for side in ("height", "range"):
+            low, high = (getattr(self, f"scan_{end}_{side}") for end in ("min", "max"))
+            if low >= high:
+                raise InputError(
+                    f"scan_min_{side} ({low:g}) must be below scan_max_{side} ({high:g})"
+                )
 
     def require_source_of_surfaces(self) -> None:
         if self.mirror_model == "none" and not self.map_file:

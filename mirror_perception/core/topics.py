@@ -1,6 +1,7 @@
 """Where cameras publish. The launch file imports this, so it needs no libraries."""
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 
 TRANSPORTS = {"rgb": ("compressed",), "depth": ("compressedDepth", "compressed")}
@@ -31,6 +32,23 @@ CAMERAS = {
     "oak": Topics("/oak/rgb/image_raw", "/oak/stereo/image_raw"),
     "azure_kinect": Topics("/rgb/image_raw", "/depth_to_rgb/image_raw"),
 }
+_OLDER_NAMES = {"/rgb/color/rect/image": "/rgb/image_rect_color"}
+"""Those of the ZED wrapper before 5.1."""
+
+
+def names_of(image: str) -> list[str]:
+    """An image topic, and what an older driver calls it."""
+    older = (
+        image.removesuffix(new) + old for new, old in _OLDER_NAMES.items() if image.endswith(new)
+    )
+    return [image, *older]
+
+
+def is_rectified(image: str) -> bool:
+    """By the convention of image_proc, which the drivers follow."""
+    return bool(
+        {"rect", "rectified"} & {*re.split("[/_]", "/".join(base_of(image).split("/")[-2:]))}
+    )
 
 
 def base_of(image: str) -> str:
@@ -46,3 +64,8 @@ def info_beside(image: str) -> str:
 def level_frame(node: str) -> str:
     """The default frame of the scan, from the node's full name."""
     return f"{node.strip('/')}_level"
+
+
+def optical_frame(node: str) -> str:
+    """For images whose own frame is not an optical one."""
+    return f"{node.strip('/')}_optical"

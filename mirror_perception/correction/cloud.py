@@ -4,6 +4,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera, ray_images
+from mirror_perception.correction.specks import is_speck
 
 _FARTHEST = np.float32(1000).view(np.uint32)
 
@@ -15,6 +16,8 @@ def thinned_cloud(metres: Array, camera: Camera, color: Array, count: int) -> tu
     high = min(round(area**0.5), len(metres))
     rows, columns = _nearest(metres, high, max(round(area / high), 1))
     height, width = metres.shape
+    real = ~is_speck(metres, camera, rows * width + columns)
+    rows, columns = rows[real], columns[real]
     x, y, z = (image.take(rows * width + columns) for image in (*ray_images(camera), metres))
     seen = rows * color.shape[0] // height * color.shape[1] + columns * color.shape[1] // width
     return np.column_stack([x * z, y * z, z]), color.reshape(-1, 3).take(seen, axis=0)

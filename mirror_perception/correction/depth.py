@@ -14,6 +14,8 @@ _WIDEST_OBSTACLE = 0.6
 """Of a region's width."""
 _STANDS_OUT = 0.9
 _FAR = np.float32(1e4)
+_TOO_NEAR = 0.2
+"""Metres. Nav2 would drop -Inf, and clears what is within the robot's footprint."""
 
 
 def correct(depth: Depth, sightings: Sequence[Sighting]) -> Depth:
@@ -43,11 +45,12 @@ def correct(depth: Depth, sightings: Sequence[Sighting]) -> Depth:
 
 def obstacles(corrected: Depth, sightings: Sequence[Sighting]) -> Array:
     """(H, W) float32 metres for a planner, which would take an empty mirror for free space: one
-    without a plane stands at the depth of its rim. Infinities stay; no reading is NaN."""
+    without a plane stands at the depth of its rim. "Too near" is an obstacle just ahead.
+    +Inf stays, and no reading is NaN."""
     metres = corrected.metres
     if corrected.raw.dtype == np.float32:
         metres = np.where(corrected.raw == np.inf, corrected.raw, metres)
-        metres[corrected.too_near] = -np.inf
+        metres[corrected.too_near] = _TOO_NEAR
     for sighting in sightings:
         if sighting.mirror.plane is None and sighting.limit is not None:
             metres = metres.copy() if metres is corrected.metres else metres

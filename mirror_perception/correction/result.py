@@ -15,6 +15,7 @@ from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction.depth import correct, obstacles
 from mirror_perception.detection.picture import Picture
 from mirror_perception.detection.segmenter import Segmentation
+from mirror_perception.mapping.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,14 @@ class Result:
     sightings: Sequence[Sighting] = ()
     rejections: Sequence[Rejection] = ()
     mount: CameraMount = CameraMount(None)  # noqa: RUF009
-    picture: Picture = Picture.CLEAR
-    """Unless it is clear, no new mirror could have been found."""
+    is_mount_measured: bool = False
+    view: View | None = None
+    """Of a frame of a video."""
+
+    @property
+    def picture(self) -> Picture:
+        """Unless it is clear, no new mirror could have been found."""
+        return self.view.picture if self.view else Picture.CLEAR
 
     @cached_property
     def obstacles(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import same_aspect, size_of
+from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
@@ -17,6 +18,7 @@ from mirror_perception.detection.calibration import without_doubtful
 from mirror_perception.detection.choice import choose_networks
 from mirror_perception.detection.refinement import dense_crf, require_crf, seconded
 from mirror_perception.inference.models.inputs import fit_color, fit_labels
+from mirror_perception.inference.network import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ class Segmenter:
 
     def label(self, frame: Frame) -> Array:
         """Materials alone."""
-        return self._labels(self.networks["materials"].infer(frame, ["materials"]), frame)
+        return self._labels(_upright(self.networks["materials"], frame, ["materials"]), frame)
 
     def _labels(self, outputs: dict[str, Array], frame: Frame) -> Array:
         return fit_labels(self._published[outputs["materials"].astype(np.uint8)], frame.size)
@@ -130,5 +132,20 @@ class Segmenter:
         sources = {**self.networks, "reflective": self.networks.get("materials")}
         for network in set(self.networks.values()):
             names = [name for name, n in sources.items() if n is network and wanted[name]]
-            outputs |= network.infer(frame, names) if names else {}
+            outputs |= _upright(network, frame, names) if names else {}
         return outputs
+
+
+def _upright(network: Network, frame: Frame, names: list[str]) -> dict[str, Array]:
+    """The networks know upright pictures, so that of a turned camera is turned back for them."""
+    turns = round(frame.mount.roll / (np.pi / 2)) % 4 if frame.mount else 0
+    if not turns:
+        return network.infer(frame, names)
+
+    def turned(image: Array, times: int) -> Array:
+        return np.ascontiguousarray(np.rot90(image, times))
+
+    depth = frame.depth and Depth(turned(frame.depth.raw, -turns), frame.depth.scale)
+    camera = frame.camera and frame.camera.turned(-turns)
+    outputs = network.infer(Frame(turned(frame.color, -turns), depth, camera), names)
+    return {name: turned(image, turns) for name, image in outputs.items()}

@@ -14,6 +14,15 @@ _MOST_UNDER = 0.02
 
 def find_floor(survey: Survey) -> Array | None:
     """Its (3,) coefficients. An upright mirror continues the floor, so reflections count too."""
+    if (floor := lowest_level(survey)) is None:
+        return None
+    # A counter that runs into a mirror is level too, but the room goes on below it.
+    under = heights(survey.grid, floor) < -0.06 - 0.02 / survey.grid.inverse
+    return floor if under.sum() < _MOST_UNDER * survey.grid.valid.sum() else None
+
+
+def lowest_level(survey: Survey) -> Array | None:
+    """The (3,) coefficients of the lowest level surface of some size."""
     grid, level = survey.grid, survey.normals @ survey.axes[0] > _LEVEL
     if level.sum() < _FEWEST_READINGS:
         return None
@@ -26,10 +35,7 @@ def find_floor(survey: Survey) -> Array | None:
             return None
         floor = np.linalg.lstsq(readings.rays[on_it], readings.inverse[on_it], rcond=None)[0]
         on_it = np.abs(readings.behind(floor)) < 1.5
-    # A counter that runs into a mirror is level too, but the room goes on below it.
-    under = heights(grid, floor) < -0.06 - 0.02 / grid.inverse
-    is_floor = unit(floor) @ down > _LEVEL and under.sum() < _MOST_UNDER * grid.valid.sum()
-    return floor if is_floor else None
+    return floor if unit(floor) @ down > _LEVEL else None
 
 
 def heights(readings: Readings, floor: Array) -> Array:

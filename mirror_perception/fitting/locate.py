@@ -15,6 +15,7 @@ from mirror_perception.core.mirror import (
     Rejection,
     Sighting,
 )
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.regions import Region
 from mirror_perception.fitting.doorway import is_doorway
 from mirror_perception.fitting.joining import mirrors_in
@@ -36,12 +37,17 @@ class Detections:
 
 
 def locate(
-    mask: Array, metres: Array, camera: Camera, color: Array, probability: Array | None = None
+    mask: Array,
+    metres: Array,
+    camera: Camera,
+    color: Array,
+    mount: CameraMount | None = None,
+    probability: Array | None = None,
 ) -> Detections:
     """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading."""
     if not mask.any():
         return Detections()
-    survey, taken = Survey(mask, metres, camera), np.zeros_like(mask)
+    survey, taken = Survey(mask, metres, camera, mount), np.zeros_like(mask)
     fits, left_over, specks = mirrors_in(survey)
     for region in [*(fit.region for fit in fits), *left_over]:
         taken[region.window] |= region.inside
@@ -127,7 +133,7 @@ def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:
         mask[window] &= ~inside
         if sighting.limit is not None:
             np.fmin(metres[window], sighting.limit, out=metres[window], where=inside)
-    return Survey(mask, metres, survey.camera)
+    return Survey(mask, metres, survey.camera, survey.mount)
 
 
 def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:

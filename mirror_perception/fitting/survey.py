@@ -7,6 +7,7 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera, ray_images
 from mirror_perception.core.depth import tolerance
+from mirror_perception.core.pose import CameraMount
 from mirror_perception.fitting.directions import dominant_directions
 from mirror_perception.fitting.readings import Readings, unit
 
@@ -21,9 +22,14 @@ _LENGTHS = (0.01, 1000.0)
 class Survey:
     """One frame. Everything is sampled, so the cost does not grow with its size."""
 
-    def __init__(self, mask: Array, metres: Array, camera: Camera) -> None:
+    def __init__(
+        self, mask: Array, metres: Array, camera: Camera, mount: CameraMount | None = None
+    ) -> None:
         """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading."""
         self.mask, self.metres, self.camera = mask, metres, camera
+        self.mount = mount or CameraMount(None)
+        self.upright = CameraMount(None).rotation.T @ self.mount.rotation
+        """3x3, from the optical frame to that of an upright, level camera, as far as is known."""
         self.step = max(float(np.hypot(*mask.shape)) / 800, 0.5)
         """Pixels in the unit of lengths in the image. It is one pixel at 640x480."""
         self.x, self.y = ray_images(camera)
@@ -32,7 +38,7 @@ class Survey:
         rows, columns = np.meshgrid(*axes, indexing="ij")
         self._lattice, inner = (rows, columns), (rows[1:-1, 1:-1], columns[1:-1, 1:-1])
         self.grid_pixels = inner[0].ravel(), inner[1].ravel()
-        self.grid_masked = mask[self.grid_pixels]
+        self.grid_shape, self.grid_masked = inner[0].shape, mask[self.grid_pixels]
 
         inverse = self._inverse_at(rows, columns)
         across = inverse[1:-1, 2:] + inverse[1:-1, :-2] - 2 * inverse[1:-1, 1:-1]
@@ -84,7 +90,8 @@ class Survey:
         flat = ~np.isnan(self.normals[:, 0])
         real = flat & ~self.grid_masked
         # Reflections are the second choice: a mirror that stands askew turns the room in it.
-        return dominant_directions(self.normals[real if real.sum() > 0.2 * flat.sum() else flat])
+        normals = self.normals[real if real.sum() > 0.2 * flat.sum() else flat]
+        return np.asarray(dominant_directions(normals @ self.upright.T) @ self.upright)
 
     def _inverse_at(self, rows: Array, columns: Array) -> Array:
         return np.asarray(1 / self.metres[rows, columns].astype(np.float64).clip(*_LENGTHS))

@@ -190,7 +190,7 @@ def _symmetry(seen: Projection, missed: Array) -> tuple[float, float]:
     """The shares of the pixels whose readings have a real twin before the glass, and have none."""
     view, coarse = seen.view, seen.view.coarse
     mask = cv2.resize(seen.extended.view(np.uint8), view.camera.size, interpolation=0) > 0
-    survey = Survey(mask, view.metres, view.camera)
+    survey = Survey(mask, view.metres, view.camera, view.mount)
     rows, columns = survey.grid_pixels
     chosen = missed[rows * len(missed) // len(mask), columns * coarse.camera.width // mask.shape[1]]
     readings, plane = survey.grid[chosen], -np.array([seen.plane.normal]) / seen.plane.distance

@@ -3,6 +3,7 @@
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.pose import Pose
 from mirror_perception.core.settings import ASSUMED_RATE
+from mirror_perception.detection.depth_monitor import DepthMonitor
 from mirror_perception.detection.picture import Picture, PictureMonitor
 from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.mapping.view import CoarseImages, View
@@ -16,6 +17,7 @@ _NEAR_MIRRORS = 4.0
 class Localiser:
     def __init__(self, surface_map: SurfaceMap) -> None:
         self._map, self._odometry, self._monitor = surface_map, VisualOdometry(), PictureMonitor()
+        self._depths = DepthMonitor()
         self._previous: tuple[tuple[object, ...], float] | None = None
         self.breaks = 0
         """How often a new video has begun, as when a bag loops or a camera restarts."""
@@ -43,7 +45,8 @@ class Localiser:
             self._map.link(self._estimate_pose(frame, picture), pose.odometry or pose)
             self._odometry.stop()
         self._map.move_to(pose, stamp)
-        return View(frame.depth.metres, frame.camera, coarse, pose, stamp, picture)
+        images, fault = (frame.depth.metres, frame.camera, coarse), self._depths.judge(frame, stamp)
+        return View(*images, pose, stamp, picture, frame.mount, fault, self.breaks)
 
     def _estimate_pose(self, frame: Frame, picture: Picture) -> Pose:
         assert frame.depth is not None
@@ -62,4 +65,5 @@ class Localiser:
     def _begin_again(self, *, time_ran_back: bool) -> None:
         self._map.forget(odometry=time_ran_back)
         self._odometry.stop()
+        self._depths = DepthMonitor()
         self._monitor, self._previous, self.breaks = PictureMonitor(), None, self.breaks + 1

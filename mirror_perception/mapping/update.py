@@ -56,6 +56,8 @@ class Update:
         self._found = dict.fromkeys(self._seen, nothing)
         self._refuted = dict.fromkeys(self._seen, nothing)
         self.matches, self.refound = Matches(), set[Surface]()
+        self._rivals: dict[Surface, Surface] = {}
+        """For each candidate that a sure detection showed, the solid surface that holds it back."""
 
     def take(self, detections: Detections, faint: Sequence[Sighting]) -> None:
         for sighting in detections.sightings:
@@ -74,6 +76,16 @@ class Update:
             if surface.state is SurfaceState.CONFIRMED and surface not in self.refound:
                 evidence.add_reflections(seen)
             self._store.settle(surface)
+        for candidate, rival in self._rivals.items():
+            # The very view that dissents may have refuted the rival. The mirror is still there.
+            if rival not in self._store or not rival.is_solid:
+                self._promote(candidate)
+
+    def _promote(self, surface: Surface) -> None:
+        if surface.state is SurfaceState.CANDIDATE and surface in self._store:
+            surface.state = SurfaceState.TENTATIVE
+            surface.lifetime = _LIFETIMES[surface.state]
+            self._store.changed(surface)
 
     def _take(self, sighting: Sighting) -> None:
         mask = self._view.coarse.mask_of(sighting.region, self._view.camera)
@@ -121,12 +133,9 @@ class Update:
         if surface.state is SurfaceState.CANDIDATE and (
             rival := self._rival(sighting, mask, surface)
         ):
+            self._rivals[surface] = rival
             return rival
-        if surface.state is SurfaceState.CANDIDATE:
-            surface.state, surface.lifetime = (
-                SurfaceState.TENTATIVE,
-                _LIFETIMES[SurfaceState.TENTATIVE],
-            )
+        self._promote(surface)
         return surface
 
     def _add_or_dissent(self, sighting: Sighting, mask: Array) -> Surface | None:
@@ -135,6 +144,8 @@ class Update:
         planeless = (each.surface for each in self._solid_under(mask) if not each.surface.has_plane)
         state = SurfaceState.CANDIDATE if rival else SurfaceState.TENTATIVE
         added = self._add(sighting, mask, state, support, next(planeless, None))
+        if rival and added:
+            self._rivals[added] = rival
         return rival or added
 
     def _rival(self, sighting: Sighting, mask: Array, own: Surface | None = None) -> Surface | None:

@@ -9,8 +9,9 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
 from mirror_perception.core.patches import Patches
-from mirror_perception.core.pose import Pose
+from mirror_perception.core.pose import CameraMount, Pose
 from mirror_perception.core.regions import Region
+from mirror_perception.core.states import Report
 from mirror_perception.detection.picture import Picture
 
 _COARSE_PIXELS = 160 * 120
@@ -73,13 +74,16 @@ class View:
     pose: Pose
     stamp: float
     picture: Picture
+    mount: CameraMount | None = None
+    depth_fault: Report | None = None
+    video: int = 0
 
     @cached_property
     def is_clear(self) -> bool:
         """Whether finding no mirror in it means anything."""
         with np.errstate(invalid="ignore"):
             is_open = np.mean(self.coarse.metres > _COVERED[0]) > _COVERED[1]
-        return self.picture is Picture.CLEAR and bool(is_open)
+        return self.picture is Picture.CLEAR and not self.depth_fault and bool(is_open)
 
 
 def dilated(selection: Array, pixels: int = 1) -> Array:

@@ -3,14 +3,10 @@
 import numpy as np
 
 from mirror_perception.core.camera import Camera, Size, same_aspect
-from mirror_perception.core.errors import InputError
-from mirror_perception.core.limits import check_size
 from mirror_perception.messages import Fields, Message
 
 _FIELDS = "width height distortion_model d k r p binning_x binning_y roi"
 _MOST_SIZES = 8
-_FOCAL_LENGTHS = (0.05, 1000.0)
-"""In image sizes: from a view of 170 degrees to one of 0.06."""
 
 
 class Infos:
@@ -33,19 +29,25 @@ class Infos:
         others = [kept for kept in self._kept if kept[1].size != camera.size]
         self._kept = [(info, camera), *others][:_MOST_SIZES]
 
-    def fitting(self, size: Size) -> tuple[Message, Camera] | None:
+    def fitting(self, size: Size, rectified: bool = False) -> tuple[Message, Camera] | None:
         """The latest that is for an image of this aspect, and its camera at this size."""
         fits = (kept for kept in self._kept if same_aspect(kept[1].size, size))
-        return next(((info, camera.scaled_to(size)) for info, camera in fits), None)
+        for info, camera in fits:
+            return info, (camera_from(info, rectified=True) if rectified else camera).scaled_to(
+                size
+            )
+        return None
 
     def __str__(self) -> str:
         return "{}x{}".format(*self._kept[0][1].size)
 
 
-def camera_from(info: Message) -> Camera:
-    """The camera of the images as they are published, after any cropping and binning."""
+def camera_from(info: Message, *, rectified: bool = False) -> Camera:
+    """The camera of the images as they are published, after any cropping and binning.
+    Rectified images share the raw ones' info, in which P describes them, and not K and D."""
     roi, bin_x, bin_y = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
-    fx, _, cx, _, fy, cy = (float(value) for value in info.k[:6])
+    matrix = np.reshape(info.p, (3, 4))[:, :3].ravel() if rectified and info.p[0] else info.k
+    fx, _, cx, _, fy, cy = (float(value) for value in matrix[:6])
     camera = Camera(
         width=(roi.width or info.width) // bin_x,
         height=(roi.height or info.height) // bin_y,
@@ -53,19 +55,10 @@ def camera_from(info: Message) -> Camera:
         fy=fy / bin_y,
         cx=(cx - roi.x_offset + 0.5) / bin_x - 0.5,
         cy=(cy - roi.y_offset + 0.5) / bin_y - 0.5,
-        distortion=tuple(map(float, info.d)),
+        distortion=() if rectified and any(info.d) else tuple(map(float, info.d)),
         distortion_model=info.distortion_model or "plumb_bob",
     )
-    check_size("the camera info's image", *camera.size)
-    axes = (camera.width, camera.fx, camera.cx), (camera.height, camera.fy, camera.cy)
-    for size, focal, centre in axes:
-        is_lens = _FOCAL_LENGTHS[0] <= focal / size <= _FOCAL_LENGTHS[1]
-        if not is_lens or abs(centre - size / 2) > 10 * focal:
-            raise InputError(
-                f"the camera is not calibrated: a focal length of {focal:g} and a centre at "
-                f"{centre:g} cannot be those of {size} pixels"
-            )
-    return camera
+    return camera.checked()
 
 
 def info_fields(header: Message, camera: Camera, source: Message | None = None) -> Fields:

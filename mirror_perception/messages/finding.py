@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping
 from itertools import product
 
 from mirror_perception.core.errors import InputError
-from mirror_perception.core.topics import HOW_TO_REGISTER, TRANSPORTS, Topics, base_of, info_beside
+from mirror_perception.core.topics import (
+    HOW_TO_REGISTER,
+    TRANSPORTS,
+    Topics,
+    base_of,
+    info_beside,
+    names_of,
+)
 from mirror_perception.messages import Message, frame_of
 from mirror_perception.messages.images import check_color, check_depth, encoding_of
 
@@ -21,6 +28,7 @@ def find_topics(
     depths = _candidates("depth", named.depth, images, check_depth)
     # Grey images beside colour ones are a stereo pair's infrared.
     colors = [t for t in colors if "mono" not in encoding_of(images[t])] or colors
+    colors = [t for t in colors if "bayer" not in encoding_of(images[t])] or colors
     pairs = list(product(colors, depths))
     pairs = [p for p in pairs if frame_of(images[p[0]]) == frame_of(images[p[1]])] or pairs
     if len(pairs) > 1:
@@ -52,7 +60,7 @@ def _candidates(
     for topic in sorted(
         images, key=lambda t: (t != base_of(t), not t.endswith(TRANSPORTS[stream][0]))
     ):
-        is_named = named in (absolute := "/" + topic.lstrip("/"), base_of(absolute))
+        is_named = {absolute := "/" + topic.lstrip("/"), base_of(absolute)} & {*names_of(named)}
         if is_named or (not named and not is_output(topic) and _passes(check, images[topic])):
             best.setdefault(base_of(topic), topic)
     if best:

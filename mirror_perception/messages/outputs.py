@@ -1,8 +1,12 @@
 """Every output topic, and how a result becomes its message. Only what is wanted is made."""
 
+import logging
 import math
 from collections.abc import Callable
+from copy import copy
 from typing import Protocol
+
+import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.colors import material_colors, overlay
@@ -10,10 +14,11 @@ from mirror_perception.core.frame import Frame
 from mirror_perception.core.mirror import Mirror, SurfaceState
 from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.settings import CameraSettings
-from mirror_perception.core.topics import level_frame
+from mirror_perception.core.topics import level_frame, optical_frame
+from mirror_perception.correction.beams import Band
 from mirror_perception.correction.cloud import thinned_cloud
 from mirror_perception.correction.result import Result
-from mirror_perception.correction.scan import Band, level_scan
+from mirror_perception.correction.scan import Scanner
 from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message
 from mirror_perception.messages.cameras import info_fields
@@ -38,11 +43,15 @@ TOPICS = {
 MATERIAL_TOPICS = ("materials", "materials/color")
 LEGEND = "materials/legend", "mirror_perception/msg/MaterialLegend"
 MAP = "map", TOPICS["mirrors"]
+OUTPUTS = (*TOPICS, LEGEND[0], MAP[0])
 TRANSFORMS = "/tf", "tf2_msgs/msg/TFMessage"
 STATIC_TRANSFORMS = "/tf_static", TRANSFORMS[1]
 _SECONDS_A_SURFACE = 0.002
 """A message of a thousand surfaces takes long to make, so a larger map is sent less often."""
 _MAP_PERIOD = 0.25
+_TAKEN = "scan_frame %r is one of the robot's frames, so the scan is in %r, which TF links to it"
+
+_log = logging.getLogger(__name__)
 
 
 class Outlet(Protocol):
@@ -61,9 +70,9 @@ class Outlet(Protocol):
 class Outputs:
     def __init__(self, outlet: Outlet, settings: CameraSettings, surface_map: SurfaceMap) -> None:
         self.settings, self._outlet, self._map = settings, outlet, surface_map
-        self._placed: tuple[str, CameraMount] | None = None
+        self._placed: tuple[str, CameraMount, bool, str] | None = None
         self._header: Message | None = None
-        self._marked_at = -math.inf
+        self._marked_at, self._scanner, self._video = -math.inf, Scanner(), 0
         self._map_sent: tuple[object, float] = None, -math.inf
 
     @property
@@ -75,32 +84,26 @@ class Outputs:
         return any(map(self._outlet.wants, MATERIAL_TOPICS))
 
     def publish(self, label: Label, frame: Frame, result: Result) -> None:
-        header, camera, depth = label.header, frame.camera, result.depth
+        header, camera, depth = self._header_of(label), frame.camera, result.depth
         assert camera is not None
         assert depth is not None
         self._header = header
 
-        def cloud() -> Fields:
-            count = self.settings.cloud_points
-            return cloud_fields(
-                header, *thinned_cloud(result.obstacles, camera, frame.color, count)
-            )
-
-        self.place_level_frame(header, result.mount, is_jointed=label.is_jointed)
+        self.place_frames(label, result.mount)
         self._send("depth/camera_info", lambda: info_fields(header, camera, label.info))
         self._send("depth/image", lambda: image_fields(header, depth.raw))
         self._send("mask", lambda: image_fields(header, result.mask))
         self._send("mirrors", lambda: mirrors_fields(header, result.mirrors))
-        self._send("points", cloud)
-        self._send("scan", lambda: self._scan(label, frame, result))
+        if not (result.view and result.view.depth_fault):
+            self._send("points", lambda: self._cloud(header, frame, result))
+            self._send("scan", lambda: self._scan(label, frame, result))
         self._send_markers(header)
         self._send("overlay", lambda: image_fields(header, overlay(frame.color, result.mask)))
 
     def publish_materials(self, label: Label, materials: Array) -> None:
-        self._send("materials", lambda: image_fields(label.header, materials))
-        self._send(
-            "materials/color", lambda: image_fields(label.header, material_colors(materials))
-        )
+        header = self._header_of(label)
+        self._send("materials", lambda: image_fields(header, materials))
+        self._send("materials/color", lambda: image_fields(header, material_colors(materials)))
 
     def publish_map(self, now: float) -> None:
         """Sends it if it has changed, and was not sent just now. `now` is seconds on any clock."""
@@ -115,13 +118,31 @@ class Outputs:
         self._outlet.send(MAP[0], mirrors_fields(header, listed))
         self._map_sent = version, now
 
-    def place_level_frame(self, header: Message, mount: CameraMount, *, is_jointed: bool) -> None:
-        """Sends its transform: on a joint with every frame, and else when it has changed."""
-        placed = header.frame_id.lstrip("/"), mount
-        if placed[0] and (is_jointed or placed != self._placed):
-            fields = transform_fields(header.stamp, placed[0], self._level_frame, mount)
-            self._outlet.send_transform(fields, is_static=not is_jointed)
-            self._placed = placed
+    def place_frames(self, label: Label, mount: CameraMount) -> None:
+        """Sends their transforms: on a joint with every frame, and else when they have changed."""
+        camera, stamp = label.header.frame_id.lstrip("/"), label.header.stamp
+        placed = camera, mount, label.is_body_frame, self._level_frame(label)
+        if not camera or not (label.is_jointed or placed != self._placed):
+            return
+        if label.is_scan_frame_taken and (not self._placed or self._placed[3] != placed[3]):
+            _log.warning(_TAKEN, self.settings.scan_frame, placed[3])
+        rotation = mount.rotation.T
+        if label.is_body_frame:
+            to_body, child = CameraMount(None).rotation, optical_frame(self._outlet.name)
+            self._outlet.send_transform(
+                transform_fields(stamp, camera, child, to_body), is_static=True
+            )
+            rotation = to_body @ rotation
+        fields = transform_fields(stamp, camera, placed[3], rotation)
+        self._outlet.send_transform(fields, is_static=not label.is_jointed)
+        self._placed = placed
+
+    def _header_of(self, label: Label) -> Message:
+        if not label.is_body_frame:
+            return label.header
+        header = copy(label.header)
+        header.frame_id = optical_frame(self._outlet.name)
+        return header
 
     @property
     def _period(self) -> float:
@@ -145,16 +166,35 @@ class Outputs:
             self._marked_at = stamp
             self._send("markers", lambda: markers_fields(*self._surfaces(header), period))
 
-    @property
-    def _level_frame(self) -> str:
-        return self.settings.scan_frame.lstrip("/") or level_frame(self._outlet.name)
+    def _level_frame(self, label: Label) -> str:
+        named = "" if label.is_scan_frame_taken else self.settings.scan_frame.lstrip("/")
+        return named or level_frame(self._outlet.name)
+
+    def _cloud(self, header: Message, frame: Frame, result: Result) -> Fields:
+        assert frame.camera is not None
+        count, nearest = self.settings.cloud_points, self.settings.scan_min_range
+        points, colors = thinned_cloud(result.obstacles, frame.camera, frame.color, count)
+        if nearest:
+            beyond = np.hypot(*(result.mount.rotation[:2] @ points.T)) >= nearest
+            points, colors = points[beyond], colors[beyond]
+        return cloud_fields(header, points, colors)
 
     def _scan(self, label: Label, frame: Frame, result: Result) -> Fields:
         assert frame.camera is not None
-        settings = self.settings
-        band = Band(settings.scan_min_height, settings.scan_max_height, settings.scan_max_range)
-        ranges = level_scan(result.obstacles, frame.camera, result.mount, band)
-        return scan_fields(label.header, self._level_frame, ranges, band.farthest)
+        settings, view = self.settings, result.view
+        if view and view.video != self._video:
+            self._scanner, self._video = Scanner(), view.video
+        heights = settings.scan_min_height, settings.scan_max_height
+        band = Band(*heights, settings.scan_max_range, settings.scan_min_range)
+        ranges = self._scanner.scan(
+            result.obstacles,
+            frame.camera,
+            result.mount,
+            band,
+            view.pose if view else None,
+            is_measured=result.is_mount_measured,
+        )
+        return scan_fields(label.header, self._level_frame(label), ranges, band.farthest)
 
     def _send(self, topic: str, make: Callable[[], Fields]) -> None:
         if self._outlet.wants(topic):

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 _Message = TypeVar("_Message")
 
-_QUEUE = 16
+_QUEUE, _RECORDED_QUEUE = 16, 64
 _CATCH_UP = 0.06
 """How long a depth image may have waited, and still go before a newer one."""
 _PATIENCE = 0.1
@@ -25,9 +25,10 @@ class Stamped(Generic[_Message]):
 
 
 class Pairer(Generic[_Message]):
-    def __init__(self, tolerance: float) -> None:
-        self.tolerance = tolerance
-        self._colors: deque[Stamped[_Message]] = deque(maxlen=_QUEUE)
+    def __init__(self, tolerance: float, *, is_recorded: bool = False) -> None:
+        self.tolerance, self._is_recorded = tolerance, is_recorded
+        self._queue = _RECORDED_QUEUE if is_recorded else _QUEUE
+        self._colors: deque[Stamped[_Message]] = deque(maxlen=self._queue)
         self._depths: deque[Stamped[_Message]] = deque()
         self.skipped = 0
         """Depth images passed over for a newer pair."""
@@ -46,7 +47,7 @@ class Pairer(Generic[_Message]):
     def add_depth(self, message: _Message, stamp: float, now: float) -> None:
         depth = Stamped(message, stamp or now, now)
         jumped = self._depths and depth.stamp < self._depths[-1].stamp
-        self._discard(len(self._depths) if jumped else len(self._depths) + 1 - _QUEUE)
+        self._discard(len(self._depths) if jumped else len(self._depths) + 1 - self._queue)
         self._depths.append(depth)
         self._lags["depth"] = now - depth.stamp
 
@@ -93,6 +94,9 @@ class Pairer(Generic[_Message]):
     def _may_pair(self, color: Stamped[_Message], depth: Stamped[_Message]) -> bool:
         if abs(color.stamp - depth.stamp) > self.tolerance:
             return False
+        # A recorder that falls behind writes one stream late.
+        if self._is_recorded and color.stamp == depth.stamp:
+            return True
         lag = depth.arrival - color.arrival
         earlier, stream = (color, self._colors) if lag > 0 else (depth, self._depths)
         return abs(lag) <= _LONGEST_LAG + self.tolerance or not stream or earlier is stream[-1]

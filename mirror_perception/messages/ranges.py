@@ -1,10 +1,12 @@
 """The cloud, the scan and the scan's transform, as messages."""
 
+import math
+
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.pose import CameraMount
-from mirror_perception.correction import scan
+from mirror_perception.core.pose import rotation_vector
+from mirror_perception.correction import beams
 from mirror_perception.messages import Fields, Message
 
 _FLOAT32 = 7
@@ -35,19 +37,22 @@ def cloud_fields(header: Message, points: Array, colors: Array) -> Fields:
 def scan_fields(header: Message, frame: str, ranges: Array, farthest: float) -> Fields:
     return {
         "header": {"stamp": header.stamp, "frame_id": frame},
-        "angle_min": scan.FIRST_ANGLE,
-        "angle_max": -scan.FIRST_ANGLE,
-        "angle_increment": scan.STEP,
-        "range_min": scan.NEAREST,
+        "angle_min": beams.FIRST_ANGLE,
+        "angle_max": -beams.FIRST_ANGLE,
+        "angle_increment": beams.STEP,
+        "range_min": beams.NEAREST,
         "range_max": farthest,
         "ranges": ranges,
     }
 
 
-def transform_fields(stamp: Message, optical: str, level: str, mount: CameraMount) -> Fields:
-    """A `TransformStamped` that hangs the level frame on the camera's."""
+def transform_fields(stamp: Message, parent: str, child: str, rotation: Array) -> Fields:
+    """A `TransformStamped`. The 3x3 takes points from the child's frame to the parent's."""
+    turn = rotation_vector(rotation)
+    half = float(np.linalg.norm(turn)) / 2
+    quaternion = *(turn * np.sinc(half / np.pi) / 2).tolist(), math.cos(half)
     return {
-        "header": {"stamp": stamp, "frame_id": optical},
-        "child_frame_id": level,
-        "transform": {"rotation": dict(zip("xyzw", mount.quaternion, strict=True))},
+        "header": {"stamp": stamp, "frame_id": parent},
+        "child_frame_id": child,
+        "transform": {"rotation": dict(zip("xyzw", quaternion, strict=True))},
     }

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
-from mirror_perception.core.pose import CameraMount, Pose
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.pose import CameraMount, Pose, rigid, rotation_vector
 from mirror_perception.motion.transform_buffer import TransformBuffer
 
 _BASES = ("base_footprint", "base_link")
 _LOWEST_CAMERA = 0.03
 """Metres. A base frame that is nearer to the camera's height than this is not on the floor."""
+_OPTICAL = rigid(rotation_vector(CameraMount(None).rotation))
 
 
 @dataclass(frozen=True)
@@ -16,12 +20,16 @@ class Placement:
     mount: CameraMount | None = None
     is_jointed: bool = False
     """Whether the mount can change from one frame to the next."""
+    is_body_frame: bool = False
+    """Whether the images are stamped with a frame that has x ahead and z up, as Gazebo's can be.
+    The pose and the mount are the optical frame's all the same."""
 
 
 class TfPoses:
     def __init__(self, world_frame: str) -> None:
         """Where TF does not reach `world_frame` yet, poses are in odom. `none` gives no poses."""
         self.buffer, self._world = TransformBuffer(), world_frame
+        self._body_frame = "", False
 
     def is_linked(self, frame: str) -> bool:
         return bool(self._paths(frame)[0])
@@ -32,16 +40,36 @@ class TfPoses:
 
     def place(self, frame: str, stamp: float) -> Placement:
         (smooth, corrections), to_base, pose = self._paths(frame), self._to_base(frame), None
-        if smooth and (matrix := self.buffer.lookup(smooth, stamp)) is not None:
-            pose = Pose(matrix, smooth[-1])
+        matrix, on_base = (self.buffer.lookup(p, stamp) if p else None for p in (smooth, to_base))
+        is_body_frame = self._is_body_frame(frame, matrix if on_base is None else on_base)
+        to_frame = _OPTICAL if is_body_frame else np.eye(4)
+        if matrix is not None:
+            pose = Pose(matrix @ to_frame, smooth[-1])
             if corrections:
-                pose = Pose(self.buffer.held(corrections, stamp) @ matrix, self._world, pose)
-        if not to_base or (on_base := self.buffer.lookup(to_base, stamp)) is None:
-            return Placement(pose)
+                pose = Pose(self.buffer.held(corrections, stamp) @ pose.matrix, self._world, pose)
+        if on_base is None:
+            return Placement(pose, is_body_frame=is_body_frame)
+        on_base = on_base @ to_frame
         # Rounded, so that a joint's jitter does not make the scan's table of beams anew.
         height, down = round(float(on_base[2, 3]), 3), -on_base[2, :3].round(3)
-        mount = CameraMount.of(height, down) if height > _LOWEST_CAMERA else None
-        return Placement(pose, mount, mount is not None and self.buffer.moves(to_base))
+        mount = CameraMount.of(height if height > _LOWEST_CAMERA else None, down)
+        is_jointed = mount.height is not None and self.buffer.moves(to_base)
+        return Placement(pose, mount, is_jointed, is_body_frame)
+
+    def belongs_to_robot(self, frame: str, camera: str) -> bool:
+        """Whether hanging `frame` on the camera's would give it a second parent, or make a loop."""
+        parents = self.buffer.ancestors(frame)[1:2]
+        is_standard = frame.rpartition("/")[2] in (*_BASES, "odom", "map")
+        return (
+            is_standard or frame in self.buffer.ancestors(camera) or parents not in ([], [camera])
+        )
+
+    def _is_body_frame(self, frame: str, to_level: Array | None) -> bool:
+        """As an optical frame, it would look at the ceiling."""
+        if self._body_frame[0] != frame and to_level is not None:
+            looks_up = to_level[2, 2] > 0.5 and abs(to_level[2, 1]) < 0.3
+            self._body_frame = frame, bool(looks_up) and "optical" not in frame
+        return self._body_frame == (frame, True)
 
     def _paths(self, frame: str) -> tuple[list[str], list[str]]:
         """From the camera to odom, and from there to the world. Either may be empty."""

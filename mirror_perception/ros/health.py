@@ -10,6 +10,7 @@ from statistics import median
 
 from mirror_perception.core.errors import (
     CameraInfoError,
+    DepthUnitError,
     MirrorPerceptionError,
     ModelError,
     MotionLostError,
@@ -25,6 +26,7 @@ _STATE_OF: dict[type, State] = {
     TooSlowError: State.TOO_SLOW,
     ModelError: State.MODEL_FAILURE,
     MotionLostError: State.MOTION_LOST,
+    DepthUnitError: State.WRONG_UNIT,
     CameraInfoError: State.NO_CAMERA_INFO,
 }
 

@@ -30,7 +30,7 @@ class Inputs:
     def __init__(
         self, node: Node, settings: NodeSettings, world_frame: str, health: Health
     ) -> None:
-        self._intake = Intake(0, world_frame, 0, is_live=True)
+        self._intake = Intake(0, world_frame, 0, is_live=True, scan_frame=settings.scan_frame)
         self.pairer, self._infos = self._intake.pairer, self._intake.infos
         self.retune(settings)
         self._health, self._changed = health, threading.Condition()
@@ -108,7 +108,7 @@ class Inputs:
     def _on_image(self, stream: str, message: Message) -> None:
         now = self._heard[stream] = time.monotonic()
         with self._health.guarded(), self._changed:
-            self._intake.add_image(stream, message, now)
+            self._intake.add_image(stream, message, now, self._images[stream].name)
             if stream == "depth":
                 self._unanswered_since = self._unanswered_since or now
             self._changed.notify()

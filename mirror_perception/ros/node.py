@@ -29,10 +29,6 @@ from mirror_perception.ros.publishers import Publishers
 from mirror_perception.ros.session import ros_node, spinning
 from mirror_perception.ros.stream import Stream
 
-_NO_FLOOR = (
-    "The floor has not been seen, so the scan is only a slice at the camera's height. "
-    "Set camera_height and camera_pitch"
-)
 _BLIND = "The picture is {}: known surfaces stay, but new mirrors cannot be found"
 _NOT_LOCALISED = (
     "TF has no pose in {!r}, so saved surfaces cannot be placed yet, and new ones cannot be saved"
@@ -138,16 +134,16 @@ class Perception:
             self._stream.push(*capture.frame(settings), capture.arrival)
             return
         # RViz subscribes only once its fixed frame is there.
-        mount, is_jointed = (
-            self._pipeline.floor.best(self._stated_mount),
-            capture.is_jointed(settings),
-        )
-        self._outputs.place_level_frame(capture.depth.header, mount, is_jointed=is_jointed)
+        mount = self._pipeline.floor.best(self._stated_mount)
+        self._outputs.place_frames(capture.label(settings), mount)
         self._stream.interrupt()
 
     def _working(self, mount: CameraMount) -> Report:
         """The first of the warnings that hold gives the state, and the message has them all."""
-        networks, picture = self._segmenter.networks, self._stream.picture
+        networks, view = self._segmenter.networks, self._stream.view
+        if view and view.depth_fault and self._is_needed:
+            return view.depth_fault
+        picture = view.picture if view else Picture.CLEAR
         is_blind = picture is not Picture.CLEAR and "mirror" in networks
         has_no_floor = self._publishers.wants("scan") and mount.height is None
         warnings = {
@@ -157,7 +153,7 @@ class Perception:
             * _NOT_LOCALISED.format(self._map.frame),
             State.MATERIAL_FAILURE: self._stream.material_fault,
             State.CPU_FALLBACK: next((n.fallback for n in networks.values() if n.fallback), ""),
-            State.NO_FLOOR: has_no_floor * _NO_FLOOR,
+            State.NO_FLOOR: has_no_floor * self._pipeline.floor.advice,
         }
         if holding := {state: message for state, message in warnings.items() if message}:
             return Report(next(iter(holding)), ". ".join(holding.values()))

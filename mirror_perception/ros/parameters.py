@@ -1,7 +1,9 @@
 """Settings as ROS parameters."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -18,12 +20,16 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import NodeSettings, Setting, Value
 
 _DECLARED = {setting.name: setting for setting in NodeSettings.declared()}
+_MISSPELT = 0.85
+
+_log = logging.getLogger(__name__)
 
 
 class Parameters:
     def __init__(self, node: Node) -> None:
         values: dict[str, Any] = {name: _declare(node, s) for name, s in _DECLARED.items()}
         self.settings = NodeSettings(**values)
+        _check_names(node)
         self.on_change: Callable[[NodeSettings], None] = lambda _: None
         """Called on the executor's thread. An InputError refuses the change."""
         node.add_on_set_parameters_callback(self._on_set)
@@ -45,9 +51,24 @@ def overrides_from(assignments: Sequence[str]) -> list[Parameter]:
     overrides = []
     for name, _, text in (assignment.partition("=") for assignment in assignments):
         if name not in _DECLARED:
-            raise InputError(f"there is no parameter {name!r}, only {', '.join(_DECLARED)}")
+            raise InputError(f"there is no parameter {name!r}; {_nearest(name)}")
         overrides.append(Parameter(name, value=_DECLARED[name].parsed(text)))
     return overrides
+
+
+def _check_names(node: Node) -> None:
+    """A file's `/**` may hold other nodes' parameters too, so only a near miss is refused."""
+    # rclpy has no public way to list them.
+    for name in node._parameter_overrides:
+        if not node.has_parameter(name) and "." not in name:
+            message = f"there is no parameter {name!r}; {_nearest(name)}"
+            if get_close_matches(name.lower(), _DECLARED, cutoff=_MISSPELT):
+                raise InputError(message)
+            _log.warning("Ignored a parameter: %s", message)
+
+
+def _nearest(name: str) -> str:
+    return f"the nearest is {get_close_matches(name.lower(), _DECLARED, 1, 0)[0]}"
 
 
 def _declare(node: Node, setting: Setting) -> Value:

@@ -35,6 +35,7 @@ class Publishers:
         self._publishers[MAP[0]] = node.create_publisher(
             message_class(MAP[1]), f"~/{MAP[0]}", LATCHED
         )
+        self._static: dict[str, Fields] = {}
         self._transforms = {
             topic: node.create_publisher(message_class(kind), topic, qos)
             for (topic, kind), qos in ((TRANSFORMS, 100), (STATIC_TRANSFORMS, LATCHED))
@@ -48,4 +49,8 @@ class Publishers:
 
     def send_transform(self, fields: Fields, *, is_static: bool) -> None:
         topic, kind = STATIC_TRANSFORMS if is_static else TRANSFORMS
-        self._transforms[topic].publish(to_ros(kind, {"transforms": [fields]}))
+        if is_static:
+            # Only the last message is latched, so it must hold them all.
+            self._static[fields["child_frame_id"]] = fields
+        transforms = list(self._static.values()) if is_static else [fields]
+        self._transforms[topic].publish(to_ros(kind, {"transforms": transforms}))

@@ -10,7 +10,6 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError, TooSlowError
 from mirror_perception.core.frame import Frame
 from mirror_perception.correction.result import Result, with_mirrors
-from mirror_perception.detection.picture import Picture
 from mirror_perception.mapping.view import View
 from mirror_perception.pipeline import Observation, Pipeline
 from mirror_perception.ros.health import Health
@@ -38,7 +37,6 @@ class Sink(Protocol[_Label]):
 class _Item(Generic[_Label]):
     label: _Label
     frame: Frame
-    video: int
     view: View
     arrival: float
     wants_materials: bool
@@ -65,7 +63,7 @@ class Stream(Generic[_Label]):
             segment_every_frame,
             0,
         )
-        self.picture = Picture.CLEAR
+        self.view: View | None = None
         """Of the newest frame."""
         self._material_error, self._material_seconds = "", 0.0
         self.mirrors = Worker(self._observe, wake)
@@ -106,8 +104,8 @@ class Stream(Generic[_Label]):
         assert view is not None
         if self._video != self._localiser.breaks:
             self._video, self._basis, self._waiting = self._localiser.breaks, None, None
-        item = _Item(label, frame, self._video, view, arrival, self._sink.materials_wanted)
-        self.picture = view.picture
+        item = _Item(label, frame, view, arrival, self._sink.materials_wanted)
+        self.view = view
         self.poll()
         self.mirrors.submit(item)
         if self._own_results_only:
@@ -130,7 +128,7 @@ class Stream(Generic[_Label]):
                     raise observation
                 self._health.segmented(done.seconds)
                 self._failing = None
-                if item.video != self._localiser.breaks:
+                if item.view.video != self._localiser.breaks:
                     continue
                 observation, self._basis = (
                     self._pipeline.update(item.view, observation),

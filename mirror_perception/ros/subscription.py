@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from mirror_perception.core.topics import TRANSPORTS, base_of
+from mirror_perception.core.topics import TRANSPORTS, base_of, names_of
 from mirror_perception.messages import COMPRESSED_IMAGE, IMAGE, Message
 from mirror_perception.ros.messages import message_class
 
@@ -60,11 +60,11 @@ def transports_of(node: Node, stream: str, transport: str) -> list[str]:
     """The topics on which a stream's images may come, best first."""
     # A remapping of the image does not reach the topics below it.
     remapped = node.resolve_topic_name(topic := f"{stream}/image")
-    if remapped != base_of(remapped) or transport == "raw":
+    if remapped != base_of(remapped):
         return [topic]
-    if transport == "auto":
-        return [topic, *(f"{remapped}/{suffix}" for suffix in TRANSPORTS[stream])]
-    return [f"{remapped}/{transport}"]
+    names = [topic, *names_of(remapped)[1:]] if transport in ("auto", "raw") else []
+    suffixes = {"auto": TRANSPORTS[stream], "raw": ()}.get(transport, (transport,))
+    return names + [f"{name}/{suffix}" for name in names_of(remapped) for suffix in suffixes]
 
 
 class MatchedSubscription:

@@ -17,7 +17,7 @@ _FOLDER_RATE = 5.0
 
 
 def run(options: Namespace) -> int:
-    """Process a frame folder or a bag, with no ROS needed."""
+    """Process a frame folder, photos or a bag, with no ROS needed."""
     from mirror_perception.recordings.bags import is_bag
     from mirror_perception.tools.run.folder import process_folder
 
@@ -30,7 +30,8 @@ def run(options: Namespace) -> int:
         raise InputError("--masks are matched to frames by name, and a bag's frames have none")
     from mirror_perception.tools.run.bag import process_bag
 
-    return _finish(process_bag(options.input, options.out, settings, topics_from(options)))
+    choices = topics_from(options), options.namespace, options.outputs
+    return _finish(process_bag(options.input, options.out, settings, *choices))
 
 
 def demo(options: Namespace) -> int:
@@ -102,4 +103,4 @@ def bench(options: Namespace) -> None:
 
 def _finish(summary: "Summary | BagSummary") -> int:
     print(summary)
-    return int(summary.dropped > 0)
+    return int(not summary.is_complete)

@@ -39,6 +39,14 @@ def build_parser() -> ArgumentParser:
     run.add_argument(
         "--rate", type=within(0.01, 1000.0), help=f"its frames a second; default: {ASSUMED_RATE:g}"
     )
+    run.add_argument("--namespace", default="", help="of a bag's new topics, for a second camera")
+    run.add_argument(
+        "--outputs",
+        nargs="+",
+        default=[],
+        metavar="TOPIC",
+        help="a bag's new topics, such as scan; default: all",
+    )
     add_topics(run, "a bag's topics")
     add_settings(run, kind=CameraSettings)
 

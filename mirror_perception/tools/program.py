@@ -1,6 +1,7 @@
 """What both programs share: logging, settings as options, and errors as one line."""
 
 import logging
+import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -19,6 +20,10 @@ def execute(program: str, options: Namespace) -> int:
     logging.basicConfig(format="%(message)s")
     for package in ("mirror_perception", "mirror_training"):
         logging.getLogger(package).setLevel(logging.INFO)
+    # A command that is told to stop cleans up as after Ctrl-C.
+    stops = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) == signal.SIG_DFL]
+    for number in stops:
+        signal.signal(number, signal.default_int_handler)
     try:
         return int(options.command(options) or 0)
     except (MirrorPerceptionError, OSError) as error:
@@ -26,6 +31,10 @@ def execute(program: str, options: Namespace) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        for number in stops:
+            if signal.getsignal(number) is signal.default_int_handler:
+                signal.signal(number, signal.SIG_DFL)
 
 
 def add_command(subparsers: Any, function: Callable[[Namespace], int | None]) -> ArgumentParser:

@@ -12,6 +12,7 @@ from mirror_perception.core.errors import InputError, MirrorPerceptionError
 from mirror_perception.core.files import new_folder, require_unused
 from mirror_perception.core.settings import Settings
 from mirror_perception.inference.models.store import installed_folder
+from mirror_perception.recordings.folder import color_folder
 from mirror_perception.tools.program import settings_from
 from mirror_training.training.plan import NETWORK_OPTIONS, Plan, make_plan
 
@@ -81,7 +82,7 @@ def evaluate(options: Namespace) -> None:
             raise InputError(f"--sequence does not go with {of_frames}")
         scores = sequences.evaluate_sequences(data, settings, options.masks)
     elif not (data / "images").is_dir():
-        folder = data if (data / "image").is_dir() or not (data / split).is_dir() else data / split
+        folder = data if color_folder(data) or not (data / split).is_dir() else data / split
         scores = frames.evaluate_frames(folder, settings, options.results, options.masks, condition)
     elif options.results or options.masks or condition:
         raise InputError(f"material photos do not go with --masks, {of_frames}")

@@ -14,7 +14,7 @@ from mirror_perception.core.camera import Camera, same_aspect, size_of
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.materials import MATERIALS, UNKNOWN
 from mirror_perception.inference.models.inputs import fit_labels
-from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
+from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer, color_folder
 from mirror_perception.recordings.images import read_labels, read_mask, read_photo
 from mirror_training.datasets.weak_labels import materials_from_objects
 
@@ -71,12 +71,12 @@ class Source:
 def open_source(path: Path, split: str = "train", *, unlabelled: bool = False) -> Source:
     """A frame folder with `mask/` or `labels/`, or one split of a folder in the layout of MSD or
     DMS. With `unlabelled`, a frame folder may have neither."""
-    if (path / split / "image").is_dir():
+    if color_folder(path / split):
         path = path / split
     if (path / "labels" / split).is_dir():
         return _material_photos(path, split)
     has_masks, has_labels = (path / "mask").is_dir(), (path / "labels").is_dir()
-    if (path / "image").is_dir() and (has_masks or has_labels or unlabelled):
+    if color_folder(path) and (has_masks or has_labels or unlabelled):
         folder, rendered = FrameFolder(path), (path / "planes.jsonl").exists()
         layers = folder.layer("mask"), folder.layer("objects"), folder.layer("labels")
         return Source(path, folder.names, partial(_frame, folder, *layers), rendered, has_masks)

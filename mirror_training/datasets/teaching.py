@@ -14,7 +14,7 @@ from mirror_perception.core.settings import Settings
 from mirror_perception.detection.segmenter import Segmenter
 from mirror_perception.inference.models.manifest import Manifest, read_manifest
 from mirror_perception.inference.models.store import find_model
-from mirror_perception.recordings.folder import FrameFolder
+from mirror_perception.recordings.folder import FrameFolder, color_folder
 from mirror_perception.recordings.images import write_image
 from mirror_training.datasets.labelled import Source, open_source
 
@@ -57,7 +57,7 @@ def taught(source: Source, teachers: Mapping[str, Teacher], target: Path) -> Sou
     One that is there already is taken as it is, so that a run resumes on the same labels.
     """
     lacking = {layer: t for layer, t in teachers.items() if not (source.path / layer).is_dir()}
-    if not lacking or source.rendered or not (source.path / "image").is_dir():
+    if not lacking or source.rendered or not color_folder(source.path):
         return source
     if not target.exists():
         folder = FrameFolder(source.path)

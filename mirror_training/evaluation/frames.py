@@ -96,9 +96,10 @@ def _stored(results: Path) -> Answer:
     chances = Layer(results / "probability") if (results / "probability").is_dir() else None
 
     def answer(name: str, frame: Frame) -> Result:
-        depth = (
-            Depth(read_depth(depths[name]), frame.depth.scale) if depths and frame.depth else None
-        )
+        depth = None
+        if depths and frame.depth:
+            raw = read_depth(depths[name])
+            depth = Depth(raw, frame.depth.scale if raw.dtype == frame.depth.raw.dtype else 0)
         probability = read_labels(chances[name]) / 255 if chances else None
         return Result(read_mask(masks[name]), [], depth, probability=probability)
 

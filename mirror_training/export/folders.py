@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from safetensors.torch import load_file
 
 from mirror_perception.core.errors import InputError, ModelError
-from mirror_perception.core.files import new_folder
+from mirror_perception.core.files import new_folder, sha256
 from mirror_perception.inference.models.manifest import (
     WEIGHTS,
     Manifest,
     describe_graph,
     read_manifest,
-    sha256,
     write_manifest,
 )
 from mirror_perception.inference.models.model import Model

@@ -9,7 +9,7 @@ import numpy as np
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
-from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer
+from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer, color_folder
 from mirror_perception.recordings.images import read_photo
 from mirror_training.datasets.labelled import Source, open_source
 
@@ -38,7 +38,7 @@ def read_samples(paths: Sequence[Path] = (), trained_in: Sequence[Path] = ()) ->
         named = " with ".join(map(str, paths))
         raise InputError(f"{named} has {len(frames)} pictures; INT8 needs at least {_FEWEST}")
     folders = dict.fromkeys(path.resolve() for path in (*paths, *trained_in))
-    labelled = [open_source(p) for p in folders if (p / "image").is_dir() and (p / "mask").is_dir()]
+    labelled = [open_source(p) for p in folders if color_folder(p) and (p / "mask").is_dir()]
     return Samples(rendered, [f for n, f in enumerate(frames) if n % 3], frames[::3], labelled)
 
 
@@ -48,7 +48,7 @@ def _real_frames(path: Path, most: int) -> list[Frame]:
 
     if (path / "planes.jsonl").exists() or path.resolve().is_relative_to(DEMO_CLIP.resolve()):
         raise InputError(f"{path} is rendered; INT8 must be calibrated and checked on real frames")
-    if (path / "image").is_dir():
+    if color_folder(path):
         folder = FrameFolder(path)
         return [folder.read(name) for name in spread(folder.names)]
     photos = Layer(path, PHOTO_SUFFIXES)

@@ -12,10 +12,11 @@ import torch
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError
+from mirror_perception.core.files import sha256
 from mirror_perception.core.materials import INDEX_OF
 from mirror_perception.inference.backends.pytorch import TorchScriptRunner
 from mirror_perception.inference.models.inputs import network_inputs
-from mirror_perception.inference.models.manifest import Manifest, describe_graph, sha256
+from mirror_perception.inference.models.manifest import Manifest, describe_graph
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_training.checkpoint import FILE_NAME, Checkpoint, reject_placeholder
 from mirror_training.export.folders import IMPORTED, finish, write_model

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 from tqdm import tqdm
 
 from mirror_perception.core.errors import ModelError
-from mirror_perception.inference.models.manifest import sha256
+from mirror_perception.core.files import sha256
 
 _TIMEOUT = 60
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch import Tensor
 
 from mirror_perception.core.errors import ModelError
-from mirror_perception.inference.models.manifest import sha256
+from mirror_perception.core.files import sha256
 from mirror_training.checkpoint import Checkpoint, read_tensors
 from mirror_training.export.folders import IMPORTED
 from mirror_training.networks.mirrornet import MirrorNet

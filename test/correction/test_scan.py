@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mirror_perception.core.depth import Depth
 from mirror_perception.core.pose import CameraMount
-from mirror_perception.correction.scan import BEAMS, FIRST_ANGLE, STEP, Band, level_scan
+from mirror_perception.correction.beams import BEAMS, FIRST_ANGLE, STEP, Band
+from mirror_perception.correction.depth import obstacles
+from mirror_perception.correction.scan import Scanner
 from mirror_perception.motion.floor_estimator import FloorEstimator
 from support.floors import WALL, floor_depth, level_rays
 from support.walls import CAMERA
@@ -14,17 +17,22 @@ NO_MASK = np.zeros((120, 160), bool)
 TABLE = (0.0, 9), (-9, 9), (0.7, 0.75)
 
 
+def level_scan(*arguments):
+    return Scanner().scan(*arguments)
+
+
 @settings(max_examples=25)
 @given(st.floats(0.1, 1.6), st.floats(-0.6, 1.2), st.floats(-3, 3), st.integers(0, 99))
 def test_each_beam_is_its_nearest_point_in_the_band(height, pitch, roll, seed):
-    metres = np.float32(np.random.default_rng(seed).uniform(0.3, 7, (120, 160)))
+    metres = np.float32(np.random.default_rng(seed).uniform(0.3, 7, (24, 32)))
+    metres = metres.repeat(5, axis=0).repeat(5, axis=1)
     x, y, z = (level_rays(pitch, roll) * metres[..., None]).reshape(-1, 3).T
     reach, beam = np.hypot(x, y), np.rint((np.arctan2(y, x) - FIRST_ANGLE) / STEP).astype(int)
     counts = (z + height > 0.05 + 0.015 * reach) & (z + height < 1.2) & (reach < 5)
     counts &= (beam >= 0) & (beam < BEAMS)
     expected = np.full(BEAMS, np.inf)
     np.minimum.at(expected, beam[counts], reach[counts])
-    expected[expected < 0.05] = -np.inf
+    expected = expected.clip(0.0505)
     scan = level_scan(metres, CAMERA, CameraMount(height, pitch, roll), BAND)
     # A point on the border of two beams may fall to either.
     assert np.sum(~np.isclose(np.where(np.isnan(scan), np.inf, scan), expected, atol=1e-3)) <= 2
@@ -49,16 +57,18 @@ def test_a_wall_that_gives_no_reading_is_unknown_not_free():
 def test_too_near_is_passed_on_unless_it_is_the_floor():
     stance, metres = CameraMount(0.12, 0.3), floor_depth(0.12, 0.3, boxes=[WALL])
     metres[metres < 0.25] = -np.inf
-    assert level_scan(metres, CAMERA, stance, BAND)[AHEAD] == pytest.approx(4, abs=0.01)
+    scan = level_scan(obstacles(Depth(metres), []), CAMERA, stance, BAND)
+    assert scan[AHEAD] == pytest.approx(4, abs=0.01)
     metres[15:25] = -np.inf
-    assert level_scan(metres, CAMERA, stance, BAND)[AHEAD] == -np.inf
+    scan = level_scan(obstacles(Depth(metres), []), CAMERA, stance, BAND)
+    assert scan[AHEAD] == pytest.approx(0.2, abs=0.02)
 
 
 def watched(*views):
     estimator = FloorEstimator()
     for metres in views:
         for _ in range(120):
-            estimator.measure(NO_MASK, metres, CAMERA)
+            estimator.measure(NO_MASK, Depth(metres), CAMERA)
     return estimator.mount
 
 

@@ -55,3 +55,10 @@ def test_truncated_heads_are_refused(heads_of_0_3, fresh_home, tmp_path):
     (heads / "heads.onnx").write_bytes((heads / "heads.onnx").read_bytes()[:1000])
     with pytest.raises(ModelError, match=r"heads\.onnx is cut off"):
         whole_model(heads)
+
+
+def test_a_damaged_cache_is_prepared_again(heads_of_0_3):
+    graph = whole_model(heads_of_0_3) / "int8.onnx"
+    whole = graph.read_bytes()
+    graph.write_bytes(whole[:1000])
+    assert (whole_model(heads_of_0_3) / "int8.onnx").read_bytes() == whole

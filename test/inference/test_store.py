@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from mirror_perception.core.errors import ModelError
+from mirror_perception.core.files import sha256
 from mirror_perception.core.settings import Settings
 from mirror_perception.detection.segmenter import Segmenter
-from mirror_perception.inference.models.manifest import WEIGHTS, sha256
+from mirror_perception.inference.models.manifest import WEIGHTS
 from mirror_perception.inference.models.model import Model
 from mirror_perception.inference.models.store import SHIPPED, find_model, home
 from mirror_perception.inference.network import Network

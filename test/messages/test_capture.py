@@ -101,3 +101,25 @@ def test_binning_and_a_region_of_interest_move_the_intrinsics():
 def test_an_info_that_no_camera_has_is_refused(change):
     with pytest.raises(InputError, match=r"not calibrated|too large"):
         camera_from(info(replace(CAMERA, **change)))
+
+
+def test_raw_colour_is_mapped_to_rectified_depth():
+    lens = replace(CAMERA, distortion=(0.3, -0.1, 0, 0, 0))
+    _, frame = capture(lens, CAMERA, (True, True)).frame(DEFAULTS)
+    inner = np.s_[6:-6, 6:-6]
+    assert np.abs(frame.color.astype(int) - picture(CAMERA))[inner].max() <= 1
+    assert np.abs(picture(lens).astype(int) - picture(CAMERA))[inner].max() > 2
+
+
+def test_orbbecs_eight_fisheye_coefficients():
+    message = info(CAMERA)
+    message.distortion_model, message.d = "equidistant", np.array([1, 2, 0, 0, 3, 4, 0, 0]) / 100
+    assert Infos(message).fitting(CAMERA.size)[1].distortion == (0.01, 0.02, 0.03, 0.04)
+
+
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_bayer_colour(pattern):
+    tile = np.uint8([{"r": 200, "g": 120, "b": 30}[letter] for letter in pattern]).reshape(2, 2)
+    message = image(np.tile(tile, (24, 32)))
+    message.encoding = f"bayer_{pattern}8"
+    assert (replace(capture(), color=message).frame(DEFAULTS)[1].color == (200, 120, 30)).all()

@@ -81,8 +81,8 @@ def test_a_malformed_image_is_refused_with_the_cause(fields, cause):
 def test_swapped_topics_and_unknown_encodings_are_told_apart():
     with pytest.raises(InputError, match="swapped"):
         depth_from(message(RGB, "rgb8"))
-    with pytest.raises(InputError, match="'bayer_rggb8'; use rgb8"):
-        color_from(message(RGB, "bayer_rggb8"))
+    with pytest.raises(InputError, match="'nv21'; use rgb8"):
+        color_from(message(RGB, "nv21"))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def hits_of(scan):
 def test_a_mirror_is_solid_in_the_cloud_and_the_scan():
     raw = wall()
     raw[GLASS] = 4.5
-    sent = published(raw, mask_of()).sent
+    sent = published(raw, mask_of(), camera_height=1.0).sent
     assert points_of(sent["points"])[:, 2] == pytest.approx(2, abs=0.02)
     assert sent["points"].data[12:15].tolist() == [50, 100, 200]
     assert len(hits_of(sent["scan"])) > 110
@@ -72,7 +72,7 @@ def test_a_mirror_is_solid_in_the_cloud_and_the_scan():
 def test_a_mirror_without_a_plane_is_still_an_obstacle_at_its_rim(reading):
     raw = np.full((120, 160), np.nan, np.float32)
     raw[GLASS], raw[:4] = reading, 2.0
-    sent = published(raw, mask_of()).sent
+    sent = published(raw, mask_of(), camera_height=1.0).sent
     assert [mirror.depth_corrected for mirror in sent["mirrors"].mirrors] == [False]
     assert np.isnan(sent["depth/image"].data.view("<f4").reshape(120, 160)[GLASS]).all()
     assert points_of(sent["points"])[:, 2] == pytest.approx(2, abs=0.02)
@@ -84,7 +84,7 @@ def test_a_mirror_without_a_plane_is_still_an_obstacle_at_its_rim(reading):
 def test_a_mirror_with_no_rim_is_an_unknown_direction_and_a_person_before_it_stays():
     raw = np.full((120, 160), np.nan, np.float32)
     raw[GLASS], raw[45:90, 72:88] = 5.0, 2.5
-    sent = published(raw, mask_of(), frames=2).sent
+    sent = published(raw, mask_of(), frames=2, camera_height=1.0).sent
     after = sent["depth/image"].data.view("<f4").reshape(120, 160)
     assert np.array_equal(np.isfinite(after), raw == 2.5)
     assert [len(mirror.outline.points) for mirror in sent["mirrors"].mirrors] == [0]
@@ -132,7 +132,10 @@ def test_only_what_is_wanted_is_made():
     assert list(published(wall(), topics=["points"]).sent) == ["points"]
 
 
-def test_depth_without_readings_gives_an_empty_cloud_and_an_unknown_scan():
+def test_depth_without_readings_gives_no_cloud_and_no_scan():
     sent = published(np.zeros((120, 160), np.uint16)).sent
-    assert sent["points"].width == 0
-    assert np.isnan(sent["scan"].ranges).all()
+    assert set(TOPICS) - set(sent) == {"points", "scan", "materials", "materials/color"}
+
+
+def test_without_a_floor_every_beam_is_unknown():
+    assert np.isnan(published(wall()).sent["scan"].ranges).all()

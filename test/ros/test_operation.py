@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -113,7 +114,7 @@ def test_a_launch_argument_wins_over_the_parameter_file(tmp_path, wall_model):
 
 def test_the_floor_is_measured_and_the_level_frame_is_latched(client):
     assert (
-        values_of(client.until_status("floor has not been seen", client.messages))["state"]
+        values_of(client.until_status("No floor has been found", client.messages))["state"]
         == "no floor"
     )
     floor = floor_depth(0.2, np.radians(15))
@@ -213,6 +214,8 @@ def test_a_backend_that_fails_is_reported_and_restarted_and_then_the_node(tmp_pa
         client.ask(client.messages())
         black = client.messages(0 * COLOR, DEPTH)
         assert values_of(client.until_status("not finite", black))["state"] == "model failure"
+        black = client.messages(0 * COLOR, DEPTH)
+        client.until_status("not finite", black)
         assert client.answers(black["depth/image"].header.stamp) is None
         assert (
             int(values_of(client.until_status("Running", client.messages))["backend restarts"]) > 0
@@ -228,3 +231,41 @@ def test_a_backend_that_fails_is_reported_and_restarted_and_then_the_node(tmp_pa
 def test_without_subscribers_nothing_is_computed(tmp_path, wall_model):
     with node_with_peer(tmp_path / "log", *quick(wall_model), outputs=()) as client:
         assert values_of(client.until_status("Idle", client.messages))["frames published"] == "0"
+
+
+def test_a_misspelt_parameter_in_a_file_is_named_with_the_nearest(tmp_path):
+    (file := tmp_path / "a.yaml").write_text(
+        "/**: {ros__parameters: {robot: a, scan_max_hight: 2}}"
+    )
+    command = [*NODE, "--ros-args", "--params-file", file]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert (
+        "error: there is no parameter 'scan_max_hight'; the nearest is scan_max_height"
+        in done.stderr
+    )
+
+
+def test_empty_depth_and_depth_in_another_unit_are_named_states(tmp_path, wall_model):
+    with node_with_peer(tmp_path / "log", *quick(wall_model)) as client:
+        for level, text, state in (
+            (0, "is empty", "no depth"),
+            (25000, "0.0001", "wrong depth unit"),
+        ):
+            depth = np.full(COLOR.shape[:2], level, np.uint16)
+            status = client.until_status(text, partial(client.messages, COLOR, depth))
+            assert (values_of(status)["state"], status.level) == (state, b"\x02")
+        assert client.received["scan"] == []
+
+
+def test_the_zed_preset_finds_the_older_name(tmp_path, wall_model):
+    namespace = new_namespace()
+    command = [
+        *node_command(namespace, *quick(wall_model)),
+        "-r",
+        "rgb/image:=rgb/color/rect/image",
+    ]
+    with running(command, tmp_path / "log"), peer(namespace, outputs=["mirrors"]) as client:
+        messages = client.messages()
+        answers = client.ask({"rgb/image_rect_color": messages.pop("rgb/image")} | messages)
+    assert len(answers["mirrors"].mirrors) == 1

@@ -10,7 +10,13 @@ import pytest
 
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.materials import MIRROR as MIRROR_CLASS
-from mirror_perception.recordings.images import read_depth, read_labels, read_mask, write_image
+from mirror_perception.recordings.images import (
+    read_color,
+    read_depth,
+    read_labels,
+    read_mask,
+    write_image,
+)
 from mirror_perception.tools.main import main
 from support.data import DOORWAY, MIRROR, contents, demo_truth, iou, small_clip
 from support.gallery import DOOR, WALL, Gallery, at, write_folder
@@ -111,7 +117,7 @@ def test_results_never_replace_an_input_or_a_file_of_the_users(clip, out, tmp_pa
     assert contents(tmp_path) == before
     (out / "mask" / "edited.png").write_text("mine")
     assert run_on_masks(clip, out) == 1
-    assert "edited.png is not from an earlier run" in capsys.readouterr().err
+    assert "edited.png is not known to be from an earlier run" in capsys.readouterr().err
 
 
 def test_a_failed_run_leaves_earlier_results_alone(clip, out):
@@ -217,3 +223,69 @@ def test_a_map_file_is_placed_by_poses_txt_and_only_read(tmp_path, out, capsys):
     assert "cannot be placed without" in capsys.readouterr().err
     assert run(clip, out, *options[2:]) == 1
     assert "nothing would be corrected" in capsys.readouterr().err
+
+
+def test_a_second_run_keeps_hidden_files(clip, out):
+    assert run_on_masks(clip, out) == 0
+    (out / "mask" / ".git").mkdir()
+    (out / "mask" / ".git" / "HEAD").write_text("mine")
+    assert run_on_masks(clip, out) == 0
+    assert (out / "mask" / ".git" / "HEAD").read_text() == "mine"
+
+
+@pytest.mark.parametrize("file", [f"mask/{MIRROR}.png", f"depth/{MIRROR}.png", "report.html"])
+def test_a_result_that_was_changed_is_not_replaced(clip, out, capsys, file):
+    assert run_on_masks(clip, out) == 0
+    shutil.copy(clip / "depth" / f"{MIRROR}.png", out / file)
+    before = contents(out)
+    assert run_on_masks(clip, out) == 1
+    assert f"{out / file} has been changed" in capsys.readouterr().err
+    assert contents(out) == before
+
+
+def test_one_photo_and_a_plain_folder_of_photos(clip, out):
+    assert run(clip / "image" / f"{MIRROR}.jpg", out) == 0
+    assert iou(read_mask(out / "mask" / f"{MIRROR}.png"), demo_truth(MIRROR)[0]) > 0.8
+    assert [line["frame"] for line in index_of(out)] == [MIRROR]
+    assert run((clip / "image").rename(clip / "holiday"), out) == 0
+    assert [line["frame"] for line in index_of(out)] == [DOORWAY, MIRROR]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.mp4", "neither"), ("a.bag", "rosbags-convert")])
+def test_another_file_gets_a_message_about_itself(tmp_path, out, capsys, name, cause):
+    (tmp_path / name).write_text("?")
+    assert run(tmp_path / name, out) == 1
+    error = capsys.readouterr().err
+    assert (name in error, cause in error, "ROS 1" in error) == (True, True, name == "a.bag")
+
+
+@pytest.mark.parametrize("form", ["pgm", "tiff", "float tiff", "npy", "float npy"])
+def test_other_names_and_formats_give_the_same_depth(clip, out, tmp_path, form):
+    assert run_on_masks(clip, tmp_path / "plain") == 0
+    (clip / "image").rename(clip / "RGB")
+    for file in list((clip / "depth").rename(clip / "Depth").iterdir()):
+        depth, other = read_depth(file), file.with_suffix("." + form.split()[-1])
+        depth = np.float32(depth / 1000) if "float" in form else depth
+        np.save(other, depth) if "npy" in form else write_image(other, depth)
+        file.unlink()
+    assert run_on_masks(clip, out) == 0
+    ours, plain = (
+        read_depth(each / "depth" / f"{MIRROR}.png") for each in (out, tmp_path / "plain")
+    )
+    assert np.mean(np.abs(ours.astype(int) - plain) > 2) < 0.001
+
+
+def test_depth_that_cannot_be_read_is_named(clip, out, capsys, caplog):
+    (clip / "depth" / f"{MIRROR}.png").rename(clip / "depth" / f"{MIRROR}.exr")
+    assert run_on_masks(clip, out) == 1
+    assert f"{MIRROR}.exr is in none of the formats .png, .pgm" in caplog.text
+    (clip / "depth").rename(clip / "depth_images")
+    assert run_on_masks(clip, out) == 1
+    assert "depth_images may be the depth" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_colour_of_more_bits(tmp_path, bits):
+    color = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    write_image(tmp_path / "a.png", color.astype(np.uint16) << bits - 8)
+    assert np.array_equal(read_color(tmp_path / "a.png"), color)

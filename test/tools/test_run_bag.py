@@ -1,7 +1,13 @@
 """`run` on bags."""
 
+import errno
+import os
 import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
+import time
 import tracemalloc
 from contextlib import closing
 
@@ -81,7 +87,7 @@ def test_a_bag_that_was_cut_off_yields_what_is_readable(tmp_path, run, caplog, s
     bag = write_bag(tmp_path / "in", camera_records(24), storage)
     file = next(bag.glob("in.*"))
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
-    assert run(bag) == 0
+    assert run(bag) == 1
     assert f"{file} was cut off" in caplog.text
     assert max(24 * kept - 3, 1) <= solid_frames(tmp_path / "out") <= 24 * kept
 
@@ -110,7 +116,7 @@ def test_a_split_bag_is_read_in_order_though_its_last_file_is_empty(tmp_path, ru
             bag / f"b_{number}.mcap"
         )
     (bag / "b_11.mcap").touch()
-    assert run(bag) == 0
+    assert run(bag) == 1
     assert "b_11.mcap cannot be read" in caplog.text
     mirrors = read_bag(tmp_path / "out")["/mirror_perception/mirrors"]
     assert [message.mirrors[0].id for message in mirrors] == [1] * 4
@@ -198,3 +204,92 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, run, storage):
 def test_bags_define_our_messages_as_ros_does(path):
     name = f"mirror_perception/msg/{path.stem}"
     assert typestore().fielddefs[name] == get_types_from_msg(path.read_text(), name)[name]
+
+
+def spoil(file, share):
+    """From the start of a page of SQLite, or of a compressed chunk."""
+    data = bytearray(file.read_bytes())
+    start = int(share * len(data)) // 4096 * 4096
+    start = data.index(b"\x28\xb5\x2f\xfd", start) if file.suffix == ".mcap" else start
+    data[start : start + 3000] = b"\xa5" * 3000
+    file.write_bytes(data)
+
+
+@pytest.mark.parametrize("kind", ["indexed", "cut off", "sqlite3"])
+def test_damage_in_the_middle_loses_nothing_after_it(tmp_path, run, capsys, kind):
+    storage = ("sqlite3",) if kind == "sqlite3" else ("mcap", "storage")
+    noise = np.random.default_rng(0).integers(32, 127, (24, 600_000), np.uint8)
+    blobs = (
+        ("/log", "std_msgs/msg/String", 100.01 + n / 10, {"data": noise[n].tobytes().decode()})
+        for n in range(24)
+    )
+    bag = write_bag(
+        tmp_path / "in", sorted([*camera_records(24), *blobs], key=lambda r: r[2]), *storage
+    )
+    spoil(file := next(bag.glob("in.*")), 0.4)
+    if kind == "cut off":
+        file.write_bytes(file.read_bytes()[:-50])
+    assert run(bag) == 1
+    assert " of its 96 messages could not be read" in capsys.readouterr().out
+    assert solid_frames(tmp_path / "out") >= 21
+
+
+def test_a_full_disk_is_an_error_and_not_a_short_bag(tmp_path, run, capsys, monkeypatch):
+    def fill(source, target):
+        target.write(source.read(100_000))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    bag = write_bag(tmp_path / "in", camera_records(), compression="file")
+    monkeypatch.setattr(shutil, "copyfileobj", fill)
+    assert run(bag) == 1
+    assert f"cannot be unpacked in {tmp_path}: [Errno 28]" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("late", ["color/image", "depth/image"])
+def test_a_stream_that_was_recorded_late_pairs(tmp_path, run, late):
+    records = [(*r[:2], r[2] + 1.9 * r[0].endswith(late), r[3]) for r in camera_records(24)]
+    assert run(write_bag(tmp_path / "in", sorted(records, key=lambda record: record[2]))) == 0
+    assert solid_frames(tmp_path / "out") == 24
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_a_stopped_run_leaves_nothing_behind_the_next(tmp_path, wall_model, stop):
+    bag = write_bag(tmp_path / "in", camera_records(150), compression="file")
+    (tmp_path / "temporary").mkdir()
+    command = [sys.executable, "-m", "mirror_perception", "run", "--out", tmp_path / "out"]
+    command += ["--mirror-model", wall_model, "--material-model", "none"]
+    variables = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    with subprocess.Popen([*command, bag], env=variables) as process:
+        while process.poll() is None and not list(tmp_path.glob(".partial-*/work/out/bag/*")):
+            time.sleep(0.01)
+        process.send_signal(stop)
+    assert not (tmp_path / "out").exists()
+    if stop is signal.SIGKILL:
+        short = write_bag(tmp_path / "short", camera_records(1))
+        subprocess.run([*command, short], env=variables, check=True)
+    assert list(tmp_path.rglob(".partial-*")) == []
+
+
+def test_a_second_camera_needs_a_namespace_and_keeps_the_firsts_results(tmp_path, run, capsys):
+    records = [*camera_records(2, "/front", "front"), *camera_records(3, "/rear", "rear")]
+    first, rear = tmp_path / "first", ("--depth-topic", "/rear/depth/image")
+    assert (
+        run(write_bag(tmp_path / "in", records), "--depth-topic", "/front/depth/image", out=first)
+        == 0
+    )
+    assert run(first, *rear) == 1
+    assert "another camera, 'front'; give this one a --namespace" in capsys.readouterr().err
+    assert run(first, *rear, "--namespace", "rear", "--outputs", "scan", "depth/image") == 0
+    results = read_bag(tmp_path / "out")
+    ours = {t: len(m) for t, m in results.items() if t.startswith("/rear/mirror_perception")}
+    assert ours == {"/rear/mirror_perception/scan": 3, f"/rear{DEPTH}": 3}
+    assert len(results[DEPTH]) == 2
+    levels = {each.child_frame_id for each in results["/tf_static"][-1].transforms}
+    assert levels == {"mirror_perception_level", "rear/mirror_perception_level"}
+
+
+def test_it_says_that_it_found_no_floor(tmp_path, run, capsys, caplog):
+    assert run(write_bag(tmp_path / "in", camera_records())) == 0
+    assert "4 without a floor" in capsys.readouterr().out
+    assert "set camera_height" in caplog.text

@@ -1,6 +1,5 @@
 """`manifest.json`: what a model folder holds, where it came from, and on what terms."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from mirror_perception.core.errors import ModelError
+from mirror_perception.core.files import sha256
 from mirror_perception.core.materials import INDEX_OF
 
 FORMAT = 2
@@ -138,7 +138,3 @@ def verified(path: Path, checksum: str, remedy: str) -> Path:
     except OSError as error:
         raise ModelError(f"{path} cannot be read ({error.strerror}); {remedy}") from error
     raise ModelError(f"{path} is cut off, damaged or from another model; {remedy}")
-
-
-def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -19,7 +19,7 @@ from onnx import TensorProto, helper, numpy_helper
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Size
 from mirror_perception.core.errors import ModelError
-from mirror_perception.core.files import new_folder
+from mirror_perception.core.files import new_folder, sha256
 from mirror_perception.core.odds import logit
 from mirror_perception.inference.models.backbone import Backbone, load_weights
 from mirror_perception.inference.models.graphs import (
@@ -38,7 +38,6 @@ from mirror_perception.inference.models.manifest import (
     Manifest,
     describe_graph,
     read_manifest,
-    sha256,
     verified,
     write_manifest,
 )
@@ -81,14 +80,14 @@ def whole_model(folder: Path, backbone_folder: Path | None = None) -> Path:
     manifest, path = read_manifest(folder), folder / FILE_NAME
     backbone = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Retired).backbone
     target = home() / "prepared" / f"{manifest.name}-{sha256(path)[:12]}"
-    if backbone is None or target.exists():
+    if backbone is None or _is_whole(target):
         return folder if backbone is None else target
     _log.info("Preparing %s in %s. This happens once.", manifest.name, target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Two cameras' nodes start at the same moment.
         with FileLock(target.parent / f".{target.name}.lock"):
-            if not target.exists():
+            if not _is_whole(target):
                 _write(_joined(folder, manifest, backbone, backbone_folder), manifest, target)
     except OSError as error:
         raise ModelError(
@@ -96,6 +95,14 @@ def whole_model(folder: Path, backbone_folder: Path | None = None) -> Path:
             "set MIRROR_PERCEPTION_HOME to a writable folder with 250 MB free"
         ) from error
     return target
+
+
+def _is_whole(prepared: Path) -> bool:
+    try:
+        graphs = read_manifest(prepared).graphs.values()
+        return all(sha256(prepared / graph.file) == graph.sha256 for graph in graphs)
+    except (ModelError, OSError):
+        return False
 
 
 def _joined(
@@ -118,7 +125,7 @@ def _joined(
 def _write(model: onnx.ModelProto, manifest: Manifest, target: Path) -> None:
     # The first block loses most in 8 bits.
     linears = [f"backbone/encoder.layer.{number}." for number in range(1, 12)]
-    with new_folder(target) as out:
+    with new_folder(target, replace=True) as out:
         onnx.save(model, out / "fp32.onnx")
         onnx.save(to_half(model), out / "fp16.onnx")
         onnx.save(quantize_linears(model, linears), out / "int8.onnx")

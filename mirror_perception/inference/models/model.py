@@ -16,6 +16,8 @@ from mirror_perception.inference.models.manifest import (
 )
 from mirror_perception.inference.models.migration import whole_model
 
+_REMEDY = "install it again"
+
 _log = logging.getLogger(__name__)
 
 
@@ -24,7 +26,6 @@ class Model:
         backbone = Path(backbone_folder).expanduser() if backbone_folder else None
         folder = whole_model(source, backbone)
         self._folder, self.manifest = folder, read_manifest(folder)
-        self._remedy = "install it again" if folder == source else f"delete {folder} to rebuild it"
 
     def precision(self, asked: str, *, on_gpu: bool) -> Precision:
         manifest = self.manifest
@@ -44,10 +45,10 @@ class Model:
         return self.file(graphs[precision])
 
     def file(self, graph: Graph) -> GraphFile:
-        path = verified(self._folder / graph.file, graph.sha256, self._remedy)
+        path = verified(self._folder / graph.file, graph.sha256, _REMEDY)
         identity, shared = graph.sha256, self.manifest.weights_sha256
         if shared is not None:
-            verified(self._folder / WEIGHTS, shared, self._remedy)
+            verified(self._folder / WEIGHTS, shared, _REMEDY)
             identity = hashlib.sha256(f"{identity}{shared}".encode()).hexdigest()
         # Runtimes refuse shared weights that a link leads to, as `--symlink-install` leaves them.
         return GraphFile(path.resolve(), identity, self.manifest.inputs["image"])

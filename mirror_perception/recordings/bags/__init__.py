@@ -4,6 +4,8 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from mirror_perception.recordings.folder import color_folder
+
 _SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
@@ -14,6 +16,7 @@ def storage_files(path: Path) -> list[Path]:
 
 
 def is_bag(path: Path) -> bool:
-    if (path / "image").is_dir():
+    if color_folder(path):
         return False
-    return path.is_file() or (path / "metadata.yaml").is_file() or bool(storage_files(path))
+    is_ros_1 = path.suffix.lower() == ".bag"
+    return is_ros_1 or (path / "metadata.yaml").is_file() or bool(storage_files(path))

@@ -1,9 +1,12 @@
-"""Makes an MCAP file that was cut off look whole to its reader, without copying it."""
+"""Makes an MCAP file that was cut off or damaged look whole to its reader, without copying it."""
 
 import io
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from rosbags.rosbag2.storage_mcap import decompress
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
@@ -22,7 +25,7 @@ class CutMcap:
         self._path, size = path, path.stat().st_size
         with path.open("rb") as file:
             end, opcode = _whole_records(file, len(_MAGIC), size)
-            self._spans = [range(min(end, size))]
+            self._spans = list(_without_damaged_chunks(file, min(end, size)))
             inner = end + _RECORD.size + _CHUNK_HEADER.size
             if opcode == _CHUNK and inner < size:
                 file.seek(end + _RECORD.size)
@@ -45,6 +48,32 @@ def _whole_records(file: BinaryIO, position: int, size: int) -> tuple[int, int |
             return position, opcode
         position += _RECORD.size + length
     return position, None
+
+
+def _without_damaged_chunks(file: BinaryIO, end: int) -> Iterator[range]:
+    start, position = 0, len(_MAGIC)
+    while position < end:
+        file.seek(position)
+        opcode, length = _RECORD.unpack(file.read(_RECORD.size))
+        following = position + _RECORD.size + length
+        if opcode == _CHUNK and not _is_whole_chunk(file.read(length)):
+            yield range(start, position)
+            start = following
+        position = following
+    yield range(start, end)
+
+
+def _is_whole_chunk(record: bytes) -> bool:
+    try:
+        size, crc, letters = struct.unpack_from("<16xQII", record)
+        name, data = record[32 : 32 + letters].decode(), record[40 + letters :]
+        return _whole_records(io.BytesIO(decompress(data, name, size, crc)), 0, size) == (
+            size,
+            None,
+        )
+    # Each decompressor fails in its own way.
+    except Exception:
+        return False
 
 
 class _Spliced(io.RawIOBase):

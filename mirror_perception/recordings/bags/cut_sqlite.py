@@ -17,6 +17,8 @@ from rosbags.rosbag2.metadata import parse_qos
 _FORMATS = {"ros2msg": MessageDefinitionFormat.MSG, "ros2idl": MessageDefinitionFormat.IDL}
 _UNDEFINED = MessageDefinition(MessageDefinitionFormat.NONE, "")
 _NEXT = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1"
+_LONGEST_GAP = 10_000
+"""Messages."""
 
 
 class CutSqlite:
@@ -53,7 +55,7 @@ class CutSqlite:
     def messages(
         self, connections: Collection[Connection]
     ) -> Iterator[tuple[Connection, int, bytes]]:
-        """In the order of recording, up to the damage."""
+        """In the order of recording, without those that the damage took."""
         wanted, row = {each.id: each for each in connections}, self._after(0)
         while row is not None:
             following = self._after(row["id"])
@@ -70,7 +72,10 @@ class CutSqlite:
         return [dict(row) for row in self._database.execute(query)]
 
     def _after(self, number: int) -> sqlite3.Row | None:
-        try:
-            return self._database.execute(_NEXT, [number]).fetchone()
-        except sqlite3.DatabaseError:
-            return None
+        for skipped in range(_LONGEST_GAP):
+            with suppress(sqlite3.DatabaseError):
+                row: sqlite3.Row | None = self._database.execute(
+                    _NEXT, [number + skipped]
+                ).fetchone()
+                return row
+        return None

@@ -2,8 +2,7 @@
 
 import logging
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from mirror_perception.core.errors import InputError
-from mirror_perception.core.files import new_folder
+from mirror_perception.core.files import new_folder, scratch_folder
 from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields, Message
 from mirror_perception.messages.mirrors import legend_fields
@@ -22,6 +21,7 @@ from mirror_perception.messages.outputs import (
     LEGEND,
     MAP,
     MATERIAL_TOPICS,
+    OUTPUTS,
     STATIC_TRANSFORMS,
     TOPICS,
     TRANSFORMS,
@@ -44,15 +44,17 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def new_bag(out: Path, like: Bag, legend: Sequence[Material]) -> Iterator["BagOutlet"]:
-    """`out` appears only if the block succeeds."""
+def new_bag(
+    out: Path, like: Bag, legend: Sequence[Material], name: str, outputs: Collection[str]
+) -> Iterator["BagOutlet"]:
+    """`out` appears only if the block succeeds. `name` is the node's, with its namespace."""
     storage = StoragePlugin.MCAP if like.is_mcap else StoragePlugin.SQLITE3
-    with new_folder(out) as staging, tempfile.TemporaryDirectory() as scratch:
+    with new_folder(out) as staging, scratch_folder() as scratch:
         # rosbags puts the path into a URI as it is, and a "#" would send the file elsewhere.
-        (link := Path(scratch) / "link").symlink_to(staging)
+        (link := scratch / "link").symlink_to(staging)
         # Humble cannot read the QoS of version 9.
         with Writer(link / "bag", version=8, storage_plugin=storage) as writer:
-            yield BagOutlet(writer, like.connections, legend)
+            yield BagOutlet(writer, like.connections, legend, name, outputs)
         for file in list((staging / "bag").iterdir()):
             file.rename(staging / file.name)
         (staging / "bag").rmdir()
@@ -61,12 +63,15 @@ def new_bag(out: Path, like: Bag, legend: Sequence[Material]) -> Iterator["BagOu
 class BagOutlet:
     """Outputs are recorded at the time of the last message that was copied."""
 
-    name = "/mirror_perception"
-
     def __init__(
-        self, writer: Writer, originals: Sequence[Connection], legend: Sequence[Material]
+        self,
+        writer: Writer,
+        originals: Sequence[Connection],
+        legend: Sequence[Material],
+        name: str,
+        outputs: Collection[str],
     ) -> None:
-        self._writer, self._legend = writer, legend
+        self._writer, self._legend, self.name = writer, legend, name
         self._time: int | None = None
         self._transforms: dict[str, Message | Fields] = {}
         self._has_level_frame = False
@@ -74,9 +79,9 @@ class BagOutlet:
         self._ours = {
             topic: self._add(f"{self.name}/{topic}", kind, [] if topic in TOPICS else latched)
             for topic, kind in (*TOPICS.items(), LEGEND, MAP)
-            if legend or topic not in MATERIAL_TOPICS
+            if topic in outputs and (legend or topic not in MATERIAL_TOPICS)
         }
-        earlier = {each.topic for each in originals} & {each.topic for each in self._ours.values()}
+        earlier = {each.topic for each in originals} & {f"{name}/{topic}" for topic in OUTPUTS}
         if earlier:
             _log.warning("New results take the place of the bag's own in %s", self.name)
         self._copies = {
@@ -103,7 +108,8 @@ class BagOutlet:
         return topic in self._ours
 
     def send(self, topic: str, fields: Fields) -> None:
-        self._write(self._ours[topic], fields)
+        if self.wants(topic):
+            self._write(self._ours[topic], fields)
 
     def send_transform(self, fields: Fields, *, is_static: bool) -> None:
         if not is_static:

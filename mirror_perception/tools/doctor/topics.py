@@ -12,6 +12,7 @@ from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import CAMERAS, Topics, base_of, info_beside
+from mirror_perception.detection.depth_monitor import check_unit
 from mirror_perception.messages import CAMERA_INFO, Message, frame_of, stamp_of
 from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture
@@ -23,8 +24,6 @@ from mirror_perception.ros.subscription import IMAGES, Offer, offer_on
 
 _DISCOVERY, _LISTENING = 7.0, 3.0
 """Seconds. A DDS participant that was missed announces itself again after three."""
-_ROOM_DEPTHS = (0.15, 15.0)
-"""Metres. A median outside these suggests another unit."""
 
 
 @dataclass
@@ -137,12 +136,9 @@ def _check_stamps(color: _Heard, depth: _Heard, tolerance: float) -> None:
 
 
 def _check_unit(depth: Depth) -> None:
-    readings = depth.metres[np.isfinite(depth.metres)]
-    if not len(readings):
+    if np.isnan(depth.metres).all():
         raise InputError("the depth image has no readings; point the camera into the room")
-    if not _ROOM_DEPTHS[0] < (median := float(np.median(readings))) < _ROOM_DEPTHS[1]:
-        remedy = "set depth_scale" if depth.raw.dtype == np.uint16 else "floats must be metres"
-        raise InputError(f"the median depth is {median:.2f} m; if that is not so, {remedy}")
+    check_unit(depth)
 
 
 def _arguments(topics: Topics) -> list[str]:

@@ -10,9 +10,12 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from tqdm import tqdm
 
-from mirror_perception.core.topics import TRANSPORTS, Topics
+from mirror_perception.core.errors import InputError
+from mirror_perception.core.topics import TRANSPORTS, Topics, is_rectified
 from mirror_perception.messages import COMPRESSED_IMAGE
+from mirror_perception.messages.cameras import camera_from, info_fields
 from mirror_perception.recordings.bags.reading import Bag, Record, open_bag
+from mirror_perception.recordings.bags.types import serialize
 from mirror_perception.ros.messages import message_class
 from mirror_perception.ros.session import ros_node, spinning
 from mirror_perception.ros.subscription import transports_of
@@ -34,7 +37,7 @@ def play_bag(
             wait_for_subscriber(images)
             while True:
                 for record in _paced(bag.records(publishers), rate * period if rate else 1.0):
-                    publishers[record.topic].publish(record.data)
+                    publishers[record.topic].publish(_as_played(record, topics))
                     progress.update(record.topic == topics.depth)
                 if not loop:
                     break
@@ -48,8 +51,18 @@ def _publishers(node: Node, bag: Bag, topics: Topics) -> dict[str, Publisher]:
     names = {topics.rgb_info: "rgb/camera_info", topics.depth_info: "depth/camera_info"}
     for stream, topic in (("rgb", topics.rgb), ("depth", topics.depth)):
         transport = TRANSPORTS[stream][0] if kinds[topic] == COMPRESSED_IMAGE else "raw"
-        (names[topic],) = transports_of(node, stream, transport)
+        names[topic] = transports_of(node, stream, transport)[0]
     return {t: node.create_publisher(message_class(kinds[t]), names[t], 5) for t in names if t}
+
+
+def _as_played(record: Record, topics: Topics) -> bytes:
+    """Under its new name an image no longer says that it is rectified, so its info must."""
+    image = {topics.rgb_info: topics.rgb, topics.depth_info: topics.depth}.get(record.topic, "")
+    if is_rectified(image):
+        with suppress(InputError):
+            camera = camera_from(info := record.message(), rectified=True)
+            return bytes(serialize(record.kind, info_fields(info.header, camera, info)))
+    return record.data
 
 
 def _period(bag: Bag, topic: str) -> float:

@@ -7,6 +7,7 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.correction.result import Result
+from mirror_perception.detection.depth_monitor import check_unit
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_mask
@@ -41,6 +42,8 @@ def process_folder(
     stamps = {name: number / (rate or 1) for number, name in enumerate(folder.names)}
 
     def process(name: str, frame: Frame) -> Result:
+        if frame.depth and not surface_map:
+            check_unit(frame.depth)
         frame = replace(frame, stamp=stamps[name], pose=poses.get(name))
         return pipeline.process(frame, mask=read_mask(given[name]) if given else None)
 

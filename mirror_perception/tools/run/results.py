@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.mirror import Mirror, Rejection
@@ -29,6 +30,10 @@ class Summary:
     with_mirrors: int
     dropped: int
     report: Path
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.dropped
 
     def __str__(self) -> str:
         dropped = f", {self.dropped} dropped" if self.dropped else ""
@@ -76,7 +81,10 @@ def record(
 def _write_images(out: Path, name: str, result: Result) -> None:
     chance = result.probability
     levels = None if chance is None else np.rint(255 * chance).astype(np.uint8)
-    images = result.mask, levels, result.materials, result.depth.raw if result.depth else None
+    depth = result.depth.raw if result.depth else None
+    if result.depth and result.depth.raw.dtype != np.uint16:
+        depth = Depth(np.zeros((1, 1), np.uint16)).encode(result.depth.metres)
+    images = result.mask, levels, result.materials, depth
     for layer, image in zip(LAYERS, images, strict=True):
         if image is not None:
             write_image(out / layer / f"{name}.png", image)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
+from mirror_perception.core.files import sha256
 from mirror_perception.core.frame import Frame
 from mirror_perception.inference.agreement import LIMITS, Agreement
 from mirror_perception.inference.backends import engines
 from mirror_perception.inference.backends.hardware import GPU_BACKENDS, gpu_obstacle
 from mirror_perception.inference.backends.tensor_rt import TensorRtRunner
 from mirror_perception.inference.models.inputs import network_inputs
-from mirror_perception.inference.models.manifest import sha256
 from mirror_perception.inference.models.model import Model
 from mirror_perception.inference.models.store import SHIPPED
 from mirror_perception.inference.network import Network

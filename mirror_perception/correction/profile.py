@@ -1,0 +1,127 @@
+"""A frame resampled by bearing and elevation, which says what each beam could not see."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import Camera, ray_limits
+from mirror_perception.core.pose import CameraMount
+from mirror_perception.correction.beams import BEAMS, FIRST_ANGLE, STEP, Band
+
+_STEEPEST = math.radians(85)
+_WIDE_HOLE = np.ones((3, 3), np.uint8)
+_BORDER = 12
+"""Rows."""
+_ON_FLOOR = 0.15
+_ARMS_LENGTH = 1.0
+_ABOUT_AS_FAR = 0.2
+"""Metres."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Rays:
+    """Columns are the beams in view, and rows rise by one step of the beams."""
+
+    beams: Array
+    slopes: Array
+    """(rows, 1): metres up for each metre of range."""
+    pixels: Array
+    reach: Array
+    """Metres of range for each metre of depth; NaN outside the view."""
+
+
+class Profile:
+    def __init__(self, metres: Array, camera: Camera, mount: CameraMount, band: Band) -> None:
+        assert mount.height is not None
+        rays, self._band, self.camera_height = _rays(camera, mount), band, mount.height
+        self.beams, self.slopes = rays.beams, rays.slopes
+        with np.errstate(invalid="ignore", over="ignore"):
+            self.ranges = metres.take(rays.pixels) * rays.reach
+            self.in_view = np.isfinite(rays.reach) & ~(self.ranges < band.nearest)
+            """The robot's own body is not."""
+            self.ranges[~self.in_view] = np.nan
+            self.heights = self.height_at(self.ranges)
+
+    def height_at(self, ranges: Array | float) -> Array:
+        """Of each ray, above the floor."""
+        return np.asarray(self.camera_height + self.slopes * ranges)
+
+    def row_of(self, slopes: Array) -> Array:
+        """Not rounded."""
+        return np.asarray((np.arctan(slopes) - math.atan(self.slopes[0, 0])) / STEP)
+
+    def may_hide(self, ranges: Array) -> Array:
+        """For each beam in view: whether something that returns nothing may stand before its range.
+        A hole that hides only floor is no reason to drop an obstacle: dark floors make those."""
+        band, rows = self._band, np.arange(len(self.ranges), dtype=np.int16)[:, None]
+        below = np.maximum.accumulate(np.where(self._holes, np.int16(-1), rows), axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            feet = np.where(self.slopes < 0, -self.camera_height / self.slopes, np.inf)
+            feet = feet.take(below, mode="clip")
+            stands = self.height_at(feet) > band.bottom_at(feet)
+            stands &= feet < np.minimum(ranges, band.farthest) - _ABOUT_AS_FAR
+            # One that comes up from below the view may be at any range, unless it is a border.
+            stands |= (below <= self.in_view.argmax(axis=0)) & (rows - below > _BORDER)
+            stands &= np.isinf(ranges) | (self.height_at(ranges) > _ON_FLOOR)
+        return np.asarray((stands & self._holes).any(axis=0))
+
+    def passes_under(self, ranges: Array) -> Array:
+        """Whether something upright hangs above the band before that range."""
+        with np.errstate(invalid="ignore"):
+            steps = np.abs(np.diff([self.heights, self.ranges], axis=1, prepend=np.nan))
+            hangs = (self.heights > self._band.highest) & (steps[0] > steps[1])
+            hangs &= self.ranges < np.minimum(ranges, self._band.farthest) - _ABOUT_AS_FAR
+        # A ceiling is level, and noise makes no upright face of three rows.
+        faces = cv2.erode(hangs.view(np.uint8), np.ones((3, 1), np.uint8), borderValue=0)
+        return np.asarray(faces.any(axis=0))
+
+    def is_free(self) -> Array:
+        """Whether the camera saw past the scan's range. Floor alone says nothing of a black wall
+        beyond it, and neither does a reflection under the floor."""
+        band = self._band
+        with np.errstate(invalid="ignore"):
+            past = (self.ranges > band.farthest) & (self.height_at(band.farthest) > -_ON_FLOOR)
+            # A hole with readings all round is a thing that returns nothing, at any range. One
+            # above far floor is only the end of the sensor's range.
+            has_reading, rows = ~np.isnan(self.ranges), np.arange(len(self.ranges))[:, None]
+            below = np.maximum.accumulate(np.where(has_reading, rows, -1), axis=0)
+            is_enclosed = (below >= 0) & (rows < below[-1])
+            is_on_floor = np.take_along_axis(np.abs(self.heights) < _ON_FLOOR, below, axis=0)
+            ends = np.array([self.height_at(_ARMS_LENGTH), self.height_at(band.farthest)])
+            crosses = (ends.min(axis=0) < band.highest) & (ends.max(axis=0) > band.lowest)
+            floats = self._holes & is_enclosed & ~is_on_floor & crosses
+        return np.asarray((past.sum(axis=0) > 1) & ~floats.any(axis=0))
+
+    @cached_property
+    def _holes(self) -> Array:
+        """Sensors leave thin ones along every edge."""
+        holes = (self.in_view & np.isnan(self.ranges)).view(np.uint8)
+        return cv2.morphologyEx(holes, cv2.MORPH_OPEN, _WIDE_HOLE, borderValue=0) > 0
+
+
+@lru_cache(maxsize=1)
+def _rays(camera: Camera, mount: CameraMount) -> _Rays:
+    bearings = FIRST_ANGLE + STEP * np.arange(BEAMS)
+    slopes = np.tan(np.arange(-_STEEPEST, _STEEPEST, STEP))[:, None]
+    level = np.stack(np.broadcast_arrays(np.cos(bearings), np.sin(bearings), slopes), axis=-1)
+    rays = level @ mount.rotation
+    seen = (np.abs(rays[..., :2]) < np.multiply(ray_limits(camera), rays[..., 2:]) * 1.2).all(
+        axis=2
+    )
+    rows, columns = np.rint(camera.project(rays[seen])).astype(int)
+    inside = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
+    pixels, reach = np.zeros(seen.shape, int), np.full(seen.shape, np.nan, np.float32)
+    pixels[seen] = inside * (rows * camera.width + columns)
+    reach[seen] = np.where(inside, 1 / rays[seen][:, 2], np.nan)
+    left, top, width, height = cv2.boundingRect(np.isfinite(reach).view(np.uint8))
+    window = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
+    return _Rays(
+        np.arange(BEAMS)[window[1]],
+        slopes[window[0]].astype(np.float32),
+        pixels[window],
+        reach[window],
+    )
