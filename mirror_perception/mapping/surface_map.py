@@ -129,6 +129,7 @@ class SurfaceMap:
             # One that fills the view cannot be found again, and is the most costly to lose.
             pauses = {each.surface: _UNJUDGED_AGEING for each in seen if each.fills_view}
             self.store.age(max(elapsed, seconds), pauses | dict.fromkeys(update.refound, 0.0))
+        update.hand_over()
         self._search_for_stranded(view, pose, update.matches, max(elapsed, seconds))
         return update.matches
 

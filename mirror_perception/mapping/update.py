@@ -76,15 +76,17 @@ class Update:
             if surface.state is SurfaceState.CONFIRMED and surface not in self.refound:
                 evidence.add_reflections(seen)
             self._store.settle(surface)
+
+    def hand_over(self) -> None:
+        """A surface that this view has ended gives way to the fit that dissented from it."""
         for candidate, rival in self._rivals.items():
-            # The very view that dissents may have refuted the rival. The mirror is still there.
             if rival not in self._store or not rival.is_solid:
                 self._promote(candidate)
 
     def _promote(self, surface: Surface) -> None:
         if surface.state is SurfaceState.CANDIDATE and surface in self._store:
             surface.state = SurfaceState.TENTATIVE
-            surface.lifetime = _LIFETIMES[surface.state]
+            surface.lifetime = min(surface.lifetime, _LIFETIMES[surface.state])
             self._store.changed(surface)
 
     def _take(self, sighting: Sighting) -> None:

@@ -85,20 +85,23 @@ def test_every_valid_pair_after_bad_messages_is_answered(tmp_path, wall_model, t
 
     def valid():
         metres = rng.random() < 0.5
-        depth = np.float32(DEPTH / 1000) if metres else DEPTH
-        messages = client.messages(COLOR, depth, SMALL, next(clock))
+        # One depth image that comes again and again is a frozen camera.
+        millimetres = DEPTH + np.uint16((seconds := next(clock)) % 2)
+        depth = np.float32(millimetres / 1000) if metres else millimetres
+        messages = client.messages(COLOR, depth, SMALL, seconds)
         if transport == "compressed":
             head = {"header": messages["depth/image"].header}
             for topic, fields in (
                 ("rgb/image", packed_color),
-                ("depth/image", pick(rng, packed_depths)),
+                ("depth/image", pick(rng, packed_depths[seconds % 2])),
             ):
                 messages[topic] = to_ros(COMPRESSED_IMAGE, deepcopy(head) | fields)
         return {topic: deepcopy(message) for topic, message in messages.items()}
 
     packed_color = compressed_color(COLOR)
     packed_depths = [
-        compressed_depth(d, c) for d in (DEPTH, np.float32(DEPTH / 1000)) for c in ("png", "rvl")
+        [compressed_depth(d, c) for d in (mm, np.float32(mm / 1000)) for c in ("png", "rvl")]
+        for mm in (DEPTH, DEPTH + 9)
     ]
     with (
         running(node_command(namespace, *quick(wall_model)), log) as node,

@@ -26,7 +26,7 @@ def unsynchronised(messages):
         (DEPTH, None, 0, "ros2 launch mirror_perception perception.launch.py camera:=orbbec\n"),
         (DEPTH, unregistered, 1, "depth_registration:=true"),
         (DEPTH, unsynchronised, 1, "s from depth's. Synchronise"),
-        (DEPTH * 10, None, 1, "20.00 m; if that is not so, set depth_scale"),
+        (DEPTH * 10, None, 1, "another unit; depth_scale 0.0001 would fit"),
     ],
 )
 def test_it_says_what_to_change(tmp_path, depth, change, status, advice):
