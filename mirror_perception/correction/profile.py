@@ -14,8 +14,9 @@ from mirror_perception.correction.beams import BEAMS, FIRST_ANGLE, STEP, Band
 
 _STEEPEST = math.radians(85)
 _WIDE_HOLE = np.ones((3, 3), np.uint8)
-_BORDER = 12
-"""Rows."""
+_BORDER, _JAMB = 12, 14
+"""Rows, and beams."""
+_IN_LINE = 0.1
 _ON_FLOOR = 0.15
 _ARMS_LENGTH = 1.0
 _ABOUT_AS_FAR = 0.2
@@ -70,14 +71,20 @@ class Profile:
         return np.asarray((stands & self._holes).any(axis=0))
 
     def passes_under(self, ranges: Array) -> Array:
-        """Whether something upright hangs above the band before that range."""
+        """Whether something upright hangs above the band before that range, other than a lintel."""
         with np.errstate(invalid="ignore"):
             steps = np.abs(np.diff([self.heights, self.ranges], axis=1, prepend=np.nan))
             hangs = (self.heights > self._band.highest) & (steps[0] > steps[1])
             hangs &= self.ranges < np.minimum(ranges, self._band.farthest) - _ABOUT_AS_FAR
         # A ceiling is level, and noise makes no upright face of three rows.
         faces = cv2.erode(hangs.view(np.uint8), np.ones((3, 1), np.uint8), borderValue=0)
-        return np.asarray(faces.any(axis=0))
+        overhead = np.where(faces > 0, self.ranges, np.inf).min(axis=0)
+        under, bearings = np.isfinite(overhead), FIRST_ANGLE + STEP * self.beams
+        for start, stop in np.flatnonzero(np.diff(under, prepend=False, append=False)).reshape(
+            -1, 2
+        ):
+            under[start:stop] &= ~_in_line_with_wall(bearings, overhead, ranges, start, stop)
+        return np.asarray(under)
 
     def is_free(self) -> Array:
         """Whether the camera saw past the scan's range. Floor alone says nothing of a black wall
@@ -101,6 +108,25 @@ class Profile:
         """Sensors leave thin ones along every edge."""
         holes = (self.in_view & np.isnan(self.ranges)).view(np.uint8)
         return cv2.morphologyEx(holes, cv2.MORPH_OPEN, _WIDE_HOLE, borderValue=0) > 0
+
+
+def _in_line_with_wall(
+    bearings: Array, overhead: Array, ranges: Array, start: int, stop: int
+) -> Array:
+    """Of a run of beams, those whose overhead face continues the wall on either side of it."""
+    rays, found = (
+        np.column_stack([np.cos(bearings), np.sin(bearings)]),
+        np.zeros(stop - start, bool),
+    )
+    for side in np.s_[max(start - _JAMB, 0) : max(start - 2, 0)], np.s_[stop + 2 : stop + _JAMB]:
+        if len(ranges[side]) > _JAMB / 2 and np.isfinite(ranges[side]).all():
+            points = np.vstack(
+                [rays[side] * ranges[side, None], rays[start:stop] * overhead[start:stop, None]]
+            )
+            line = np.linalg.lstsq(points, np.ones(len(points)), rcond=None)[0]
+            is_on_it = np.abs(points @ line - 1) < _IN_LINE * np.linalg.norm(line)
+            found |= is_on_it[len(ranges[side]) :] & is_on_it[: len(ranges[side])].all()
+    return found
 
 
 @lru_cache(maxsize=1)

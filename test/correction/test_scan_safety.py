@@ -143,6 +143,19 @@ def test_a_floor_or_trousers_that_return_nothing_hide_no_obstacle():
     assert (scan[AHEAD], scan[AHEAD + 30]) == pytest.approx((1.5, 4.14), abs=0.02)
 
 
+def test_without_tf_a_doorway_is_open_but_a_box_by_a_wall_on_the_ceiling_is_not():
+    walls = (
+        ((4, -4, 0), (4.1, -0.5, 2.5)),
+        ((4, 0.5, 0), (4.1, 4, 2.5)),
+        ((4, -1, 2), (4.1, 1, 2.5)),
+    )
+    assert Robot(CameraMount(1.0), has_tf=False).see(Room(9, walls))[AHEAD] == np.inf
+    room = Room(9, [((3, -0.3, 0), (3.3, 1.5, 0.6))], half_width=1.5)
+    robot = Robot(CameraMount(1.4, 0, np.pi), has_tf=False)
+    assert np.isnan(robot.see(room)[AHEAD])
+    assert robot.result.mount.height == pytest.approx(1.1, abs=0.01)
+
+
 def test_a_hanging_thing_that_returns_nothing_is_not_free():
     room = Room(7, [((2, -0.3, 0.5), (2.1, 0.3, 0.9))])
     assert np.isnan(Robot(CameraMount(0.4)).see(room, spoil=without(0))[AHEAD])
@@ -230,7 +243,7 @@ def test_empty_depth_stops_the_scan():
 
 @WITH_AND_WITHOUT_TF
 @pytest.mark.parametrize(
-    ("step", "noise", "stops_by"), [(0.05, 0, 5), (0, 0.003, 33), (0, 0, None)]
+    ("step", "noise", "stops_by"), [(0.05, 0, 10), (0, 0.003, 33), (0, 0, None)]
 )
 def test_repeated_depth_stops_the_scan_except_in_a_still_simulation(has_tf, step, noise, stops_by):
     robot, room = Robot(CameraMount(0.4), has_tf=has_tf), Room()
