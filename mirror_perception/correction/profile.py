@@ -14,7 +14,7 @@ from mirror_perception.correction.beams import BEAMS, FIRST_ANGLE, STEP, Band
 
 _STEEPEST = math.radians(85)
 _WIDE_HOLE = np.ones((3, 3), np.uint8)
-_BORDER, _JAMB = 12, 14
+_WIDEST_BORDER, _JAMB = 12, 14
 """Rows, and beams."""
 _IN_LINE = 0.1
 _ON_FLOOR = 0.15
@@ -40,6 +40,7 @@ class Profile:
         assert mount.height is not None
         rays, self._band, self.camera_height = _rays(camera, mount), band, mount.height
         self.beams, self.slopes = rays.beams, rays.slopes
+        self._rows = np.arange(len(rays.slopes), dtype=np.int16)[:, None]
         with np.errstate(invalid="ignore", over="ignore"):
             self.ranges = metres.take(rays.pixels) * rays.reach
             self.in_view = np.isfinite(rays.reach) & ~(self.ranges < band.nearest)
@@ -58,31 +59,36 @@ class Profile:
     def may_hide(self, ranges: Array) -> Array:
         """For each beam in view: whether something that returns nothing may stand before its range.
         A hole that hides only floor is no reason to drop an obstacle: dark floors make those."""
-        band, rows = self._band, np.arange(len(self.ranges), dtype=np.int16)[:, None]
-        below = np.maximum.accumulate(np.where(self._holes, np.int16(-1), rows), axis=0)
+        band, below, lowest = self._band, self._last_reading, self.in_view.argmax(axis=0)
         with np.errstate(divide="ignore", invalid="ignore"):
             feet = np.where(self.slopes < 0, -self.camera_height / self.slopes, np.inf)
-            feet = feet.take(below, mode="clip")
+            feet = feet.take(np.maximum(below, lowest))
             stands = self.height_at(feet) > band.bottom_at(feet)
             stands &= feet < np.minimum(ranges, band.farthest) - _ABOUT_AS_FAR
             # One that comes up from below the view may be at any range, unless it is a border.
-            stands |= (below <= self.in_view.argmax(axis=0)) & (rows - below > _BORDER)
+            stands |= (below < 0) & _is_no_border(self._holes & (below < 0))
             stands &= np.isinf(ranges) | (self.height_at(ranges) > _ON_FLOOR)
         return np.asarray((stands & self._holes).any(axis=0))
 
+    def has_hole_at_top(self) -> Array:
+        return _is_no_border(self._holes & (self._rows > self._last_reading[-1]))
+
     def passes_under(self, ranges: Array) -> Array:
-        """Whether something upright hangs above the band before that range, other than a lintel."""
+        """Whether something hangs above the band before that range, other than a lintel."""
         with np.errstate(invalid="ignore"):
             steps = np.abs(np.diff([self.heights, self.ranges], axis=1, prepend=np.nan))
-            hangs = (self.heights > self._band.highest) & (steps[0] > steps[1])
+            tops = np.sort(np.nan_to_num(np.fmax.reduce(self.heights), posinf=0))
+            is_ceiling = (steps[0] < steps[1]) & (
+                self.heights > tops[len(tops) * 9 // 10] - _ON_FLOOR
+            )
+            hangs = (self.heights > self._band.highest) & ~is_ceiling & np.isfinite(steps[0])
             hangs &= self.ranges < np.minimum(ranges, self._band.farthest) - _ABOUT_AS_FAR
-        # A ceiling is level, and noise makes no upright face of three rows.
+        # Noise on a ceiling makes no face of three rows.
         faces = cv2.erode(hangs.view(np.uint8), np.ones((3, 1), np.uint8), borderValue=0)
         overhead = np.where(faces > 0, self.ranges, np.inf).min(axis=0)
         under, bearings = np.isfinite(overhead), FIRST_ANGLE + STEP * self.beams
-        for start, stop in np.flatnonzero(np.diff(under, prepend=False, append=False)).reshape(
-            -1, 2
-        ):
+        ends = np.flatnonzero(np.diff(under, prepend=False, append=False))
+        for start, stop in ends.reshape(-1, 2):
             under[start:stop] &= ~_in_line_with_wall(bearings, overhead, ranges, start, stop)
         return np.asarray(under)
 
@@ -94,14 +100,18 @@ class Profile:
             past = (self.ranges > band.farthest) & (self.height_at(band.farthest) > -_ON_FLOOR)
             # A hole with readings all round is a thing that returns nothing, at any range. One
             # above far floor is only the end of the sensor's range.
-            has_reading, rows = ~np.isnan(self.ranges), np.arange(len(self.ranges))[:, None]
-            below = np.maximum.accumulate(np.where(has_reading, rows, -1), axis=0)
-            is_enclosed = (below >= 0) & (rows < below[-1])
+            below = self._last_reading
+            is_enclosed = (below >= 0) & (self._rows < below[-1])
             is_on_floor = np.take_along_axis(np.abs(self.heights) < _ON_FLOOR, below, axis=0)
             ends = np.array([self.height_at(_ARMS_LENGTH), self.height_at(band.farthest)])
             crosses = (ends.min(axis=0) < band.highest) & (ends.max(axis=0) > band.lowest)
             floats = self._holes & is_enclosed & ~is_on_floor & crosses
         return np.asarray((past.sum(axis=0) > 1) & ~floats.any(axis=0))
+
+    @cached_property
+    def _last_reading(self) -> Array:
+        """The row of the nearest one at or below each cell, or -1."""
+        return np.maximum.accumulate(np.where(np.isnan(self.ranges), -1, self._rows), axis=0)
 
     @cached_property
     def _holes(self) -> Array:
@@ -110,14 +120,18 @@ class Profile:
         return cv2.morphologyEx(holes, cv2.MORPH_OPEN, _WIDE_HOLE, borderValue=0) > 0
 
 
+def _is_no_border(holes: Array) -> Array:
+    """For each beam, of the holes along one edge of the view. A blank border runs all along it."""
+    heights = holes.sum(axis=0)
+    return np.asarray(heights > min(float(np.median(heights)) + 2, _WIDEST_BORDER))
+
+
 def _in_line_with_wall(
     bearings: Array, overhead: Array, ranges: Array, start: int, stop: int
 ) -> Array:
     """Of a run of beams, those whose overhead face continues the wall on either side of it."""
-    rays, found = (
-        np.column_stack([np.cos(bearings), np.sin(bearings)]),
-        np.zeros(stop - start, bool),
-    )
+    rays = np.column_stack([np.cos(bearings), np.sin(bearings)])
+    found = np.zeros(stop - start, bool)
     for side in np.s_[max(start - _JAMB, 0) : max(start - 2, 0)], np.s_[stop + 2 : stop + _JAMB]:
         if len(ranges[side]) > _JAMB / 2 and np.isfinite(ranges[side]).all():
             points = np.vstack(
@@ -135,9 +149,8 @@ def _rays(camera: Camera, mount: CameraMount) -> _Rays:
     slopes = np.tan(np.arange(-_STEEPEST, _STEEPEST, STEP))[:, None]
     level = np.stack(np.broadcast_arrays(np.cos(bearings), np.sin(bearings), slopes), axis=-1)
     rays = level @ mount.rotation
-    seen = (np.abs(rays[..., :2]) < np.multiply(ray_limits(camera), rays[..., 2:]) * 1.2).all(
-        axis=2
-    )
+    limits = 1.2 * np.multiply(ray_limits(camera), rays[..., 2:])
+    seen = (np.abs(rays[..., :2]) < limits).all(axis=2)
     rows, columns = np.rint(camera.project(rays[seen])).astype(int)
     inside = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
     pixels, reach = np.zeros(seen.shape, int), np.full(seen.shape, np.nan, np.float32)

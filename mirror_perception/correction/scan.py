@@ -51,6 +51,7 @@ class Scanner:
         doubtful = profile.may_hide(ranges) & (ranges > _ALWAYS_REPORTED)
         if is_measured and mount.height > _NO_CEILING:
             doubtful |= profile.passes_under(ranges)
+            doubtful |= profile.has_hole_at_top() & np.isinf(ranges)
         scan[profile.beams[doubtful]] = np.nan
         return scan
 

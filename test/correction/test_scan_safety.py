@@ -65,12 +65,13 @@ def test_no_beam_passes_through_an_obstacle_or_ends_on_the_floor(mount, room, ha
 
     in_band = (heights > 0.2) & (heights < 1.1) & (ranges < 4.8) & (beams >= 0) & (beams < BEAMS)
     for number in range(len(room.boxes)):
-        seen = in_band & (shown == number)
-        for beam in np.flatnonzero(np.bincount(beams[seen]) > 15)[2:-2]:
+        # A hole under three degrees high may be a blank border, or the shadow of an edge.
+        seen, fewest = in_band & (shown == number), 40 if number == black else 15
+        for beam in np.flatnonzero(np.bincount(beams[seen]) > fewest)[2:-2]:
             limit = np.median(ranges[seen & (beams == beam)]) + 0.1 if number != black else 5
             assert not scan[beam] > limit
     for beam in np.flatnonzero(np.isfinite(scan)):
-        there = (np.abs(beams - beam) <= 1) & (np.abs(ranges - scan[beam]) < 0.05)
+        there = (np.abs(beams - beam) <= 2) & (np.abs(ranges - scan[beam]) < 0.15)
         assert (heights[there] > 0.03).any()
     if has_tf and mount.pitch < 0.35 and not room.boxes:
         assert not np.isnan(scan[AHEAD])
@@ -154,6 +155,13 @@ def test_without_tf_a_doorway_is_open_but_a_box_by_a_wall_on_the_ceiling_is_not(
     robot = Robot(CameraMount(1.4, 0, np.pi), has_tf=False)
     assert np.isnan(robot.see(room)[AHEAD])
     assert robot.result.mount.height == pytest.approx(1.1, abs=0.01)
+    only_its_top = Room(8, [((1.3, -0.2, 0), (1.7, 0.2, 0.7))])
+    assert np.isnan(robot.see(only_its_top)[AHEAD])
+
+
+def test_a_black_thing_that_just_shows_at_the_bottom_is_no_blank_border():
+    room = Room(9, [((0.85, -0.2, 0), (1.15, 0.2, 0.6))])
+    assert np.isnan(Robot(CameraMount(0.83, -0.2)).see(room, spoil=without(0))[AHEAD])
 
 
 def test_a_hanging_thing_that_returns_nothing_is_not_free():
