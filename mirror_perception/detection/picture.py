@@ -12,8 +12,8 @@ _DARK, _WHITE, _LEAST_CONTRAST = 20, 240, 10
 """Grey levels."""
 _LONGEST_REPEAT = 0.12
 """Seconds. A camera may send colour at half the rate of depth."""
-_CHANGED = 0.02
-"""Of the depth image."""
+_CHANGED, _GARBLED = 0.02, 0.5
+"""Of the depth image. No robot changes the second in one frame, so one of the two was bad."""
 
 
 class Picture(Enum):
@@ -28,23 +28,34 @@ class PictureMonitor:
     def __init__(self) -> None:
         self._first: tuple[bytes, Array, float] | None = None
         """The latest picture, with the depth and the stamp with which it first came."""
-        self._is_frozen = False
+        self._repeats = 0
 
     def judge(self, color: Array, metres: Array, stamp: float) -> Picture:
         """`color` and `metres` are small copies of one frame, sampled and not averaged."""
-        if self._first is None or self._first[0] != color.tobytes():
-            self._first, self._is_frozen = (color.tobytes(), metres, stamp), False
-        elif stamp - self._first[2] > _LONGEST_REPEAT and metres.shape == self._first[1].shape:
-            # A still scene repeats its picture too, in a simulator or a played photo.
-            with np.errstate(invalid="ignore"):
-                moved = np.abs(metres - self._first[1]) > 3 * tolerance(metres)
-            self._is_frozen |= bool(moved.mean() > _CHANGED)
         grey = cv2.blur(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), (5, 5))[::2, ::2]
         darkest, lightest = np.percentile(grey, (2, 98))
         faults = {
             Picture.DARK: lightest < _DARK,
             Picture.WHITE: darkest > _WHITE,
             Picture.BLANK: lightest - darkest < _LEAST_CONTRAST,
-            Picture.FROZEN: self._is_frozen,
+            Picture.FROZEN: self._is_frozen(color, metres, stamp),
         }
         return next((picture for picture, holds in faults.items() if holds), Picture.CLEAR)
+
+    def _is_frozen(self, color: Array, metres: Array, stamp: float) -> bool:
+        """A still scene repeats its picture too, in a simulator or a played photo."""
+        if (
+            self._first is None
+            or self._first[0] != color.tobytes()
+            or metres.shape != self._first[1].shape
+        ):
+            self._first, self._repeats = (color.tobytes(), metres, stamp), 0
+            return False
+        picture, first, since = self._first
+        with np.errstate(invalid="ignore"):
+            moved = np.mean(np.abs(metres - first) > 3 * tolerance(metres))
+        self._repeats += 1
+        if self._repeats == 1 and moved > _GARBLED:
+            self._first = picture, metres, since
+            return False
+        return bool(moved > _CHANGED and stamp - since > _LONGEST_REPEAT)

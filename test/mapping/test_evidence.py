@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from mirror_perception.core.pose import Pose
+from mirror_perception.detection.picture import Picture, PictureMonitor
 from support.gallery import DOOR, MIRROR, WALL, Gallery, Robot, at
-from support.walls import mask_of
+from support.walls import mask_of, mirror_scene
 
 ROOM, DOORWAY, BARE = Gallery(), Gallery((), door=DOOR), Gallery(())
 
@@ -226,3 +227,11 @@ def test_two_mirrors_with_a_doorway_between_them_stay_two():
     assert robot.states() == ["confirmed"] * 2
     assert shot.share_solid(result) > 0.98
     assert (result.depth.raw == shot.depth)[gallery.doorway_mask(shot.pose)].all()
+
+
+@pytest.mark.parametrize("bad", [0, 3])
+def test_one_garbled_depth_image_does_not_make_a_still_picture_frozen(bad):
+    monitor, (color, depth) = PictureMonitor(), mirror_scene()
+    scales = [0.003 if number == bad else 0.001 for number in range(6)]
+    verdicts = [monitor.judge(color, depth * scale, n / 10) for n, scale in enumerate(scales)]
+    assert verdicts[-2:] == [Picture.CLEAR] * 2
