@@ -23,6 +23,8 @@ _FILLS_VIEW = 0.6
 _WALL_RELIEF = 0.05
 _LEAST_REFLECTION = 0.15
 """Metres behind the plane, for a reading to pass as glass that nobody has found."""
+_DRAGGED = 0.4
+"""Metres by which someone who walks past can drag a pose from the images along."""
 _FEW_HOLES, _MOSTLY_HOLES = 0.03, 0.25
 _LARGE_HOLE = 0.02
 
@@ -93,7 +95,8 @@ class Projection:
                 low, high = surface.bounds[:, 1].tolist()
                 beside = (self.v > low) & (self.v < high) & (self.depth < SURE_RANGE)
                 reflects |= self.view.coarse.wide_holes & beside
-        slip = self.slack * self.view.coarse.camera.fx / float(self.depth[self.glass].mean())
+        slack = self.slack if self.view.pose.epoch is None else max(self.slack, _DRAGGED)
+        slip = slack * self.view.coarse.camera.fx / float(self.depth[self.glass].mean())
         near_wall = (self.labels == WALL) & dilated(self.glass, 2 + min(round(slip), 20))
         fringe = self.leaks & dilated(self.glass, 2) & (self.labels != FREE)
         onward = opened(reflects) & (near_wall | (self.labels == UNKNOWN))

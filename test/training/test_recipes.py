@@ -102,7 +102,7 @@ def test_weights_that_overflow_fp16_do_not_get_it_as_their_default(tmp_path):
     weights["fuse.norm.weight"] *= 1e8
     weights["classify.weight"] /= 1e8
     manifest = write_model(
-        Checkpoint("dms46", arguments, weights, "", ""), read_samples(None), tmp_path
+        Checkpoint("dms46", arguments, weights, "", ""), read_samples([]), tmp_path
     )
     assert (manifest.checks["fp16"].passed, manifest.gpu_precision) == (False, "fp32")
 
