@@ -8,7 +8,7 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
 
-_SATURATED = 65535
+SATURATED = 65535
 """Some 16-bit sensors use this in place of 0 for "no reading"."""
 _LEAST_MILLIMETRES = 70
 
@@ -46,7 +46,7 @@ class Depth:
     def metres(self) -> Array:
         """(H, W) float32; NaN wherever there is no finite, positive reading."""
         metres = self.raw * np.float32(self.scale)
-        beyond = _SATURATED if self.raw.dtype == np.uint16 else np.inf
+        beyond = SATURATED if self.raw.dtype == np.uint16 else np.inf
         with np.errstate(invalid="ignore"):
             metres[(self.raw <= 0) | (self.raw == beyond)] = np.nan
         return metres
@@ -62,5 +62,5 @@ class Depth:
         if self.raw.dtype == np.float32:
             return np.asarray(metres / self.scale, np.float32)
         units = np.maximum(np.rint(metres / self.scale), 1)
-        units[~(units < _SATURATED)] = 0
+        units[~(units < SATURATED)] = 0
         return np.asarray(units.astype(np.uint16))

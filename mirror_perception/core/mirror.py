@@ -36,6 +36,10 @@ class RangeSource(Enum):
     NOTHING = auto()
 
 
+def is_solid(kind: Kind, state: SurfaceState) -> bool:
+    return kind is not Kind.OPENING and state not in (SurfaceState.CANDIDATE, SurfaceState.OPEN)
+
+
 @dataclass(frozen=True, eq=False)
 class Mirror:
     id: int
@@ -51,8 +55,7 @@ class Mirror:
 
     @property
     def is_solid(self) -> bool:
-        passable = SurfaceState.CANDIDATE, SurfaceState.OPEN
-        return self.kind is not Kind.OPENING and self.state not in passable
+        return is_solid(self.kind, self.state)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,11 @@ class Pose:
             raise InputError("a pose must be a rotation and a translation, with no scale or flip")
 
     @property
+    def smooth(self) -> "Pose":
+        """The same moment in the frame that never jumps."""
+        return self.odometry or self
+
+    @property
     def position(self) -> Array:
         return self.matrix[:3, 3]
 

@@ -58,7 +58,7 @@ class Scanner:
     def _follow(self, pose: Pose | None, mount: CameraMount) -> None:
         last, self._last, motion = self._last, None, None
         if pose is not None:
-            smooth, to_optical = pose.odometry or pose, np.eye(4)
+            smooth, to_optical = pose.smooth, np.eye(4)
             to_optical[:3, :3] = mount.rotation.T
             self._last = (smooth.frame, smooth.epoch), smooth.matrix @ to_optical
             if last is not None and last[0] == self._last[0]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.depth import Depth
+from mirror_perception.core.depth import SATURATED, Depth
 from mirror_perception.core.errors import DepthUnitError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.pose import transformed
@@ -66,8 +66,10 @@ class _Repeat:
 
     def add(self, frame: Frame, stamp: float) -> None:
         assert frame.depth is not None
+        if self.is_frozen:
+            return
         if self.first.pose and frame.pose:
-            before, after = (pose.odometry or pose for pose in (self.first.pose, frame.pose))
+            before, after = self.first.pose.smooth, frame.pose.smooth
             motion = np.linalg.inv(after.matrix) @ before.matrix
             has_moved = before.frame == after.frame and _would_change(self.first, motion)
         else:
@@ -75,7 +77,7 @@ class _Repeat:
                 self.picture, self.pictures = frame.color, self.pictures + 1
             has_moved = self.pictures >= _FEWEST_PICTURES
         # A simulator repeats its depth while nothing moves, but has no noise to repeat.
-        self.is_frozen |= (has_moved and stamp - self.since > _LONGEST_REPEAT) or (
+        self.is_frozen = (has_moved and stamp - self.since > _LONGEST_REPEAT) or (
             stamp - self.since > _LONGEST_STILL and _is_noisy(frame.depth.metres)
         )
 
@@ -88,7 +90,7 @@ class DepthMonitor:
         """Why the depth says nothing of the present, if it does not."""
         assert frame.depth is not None
         sample = _sampled(frame.depth.raw)
-        if np.mean((sample != 0) & ~np.isnan(sample) & (sample != 65535)) < _FEWEST_READINGS:
+        if np.mean((sample != 0) & ~np.isnan(sample) & (sample != SATURATED)) < _FEWEST_READINGS:
             return _EMPTY
         if self._repeat and self._repeat.takes(frame, sample.tobytes()):
             self._repeat.add(frame, stamp)

@@ -42,7 +42,7 @@ class Localiser:
         if pose is None:
             pose = self._estimate_pose(frame, picture)
         elif self._odometry.is_running:
-            self._map.link(self._estimate_pose(frame, picture), pose.odometry or pose)
+            self._map.link(self._estimate_pose(frame, picture), pose.smooth)
             self._odometry.stop()
         self._map.move_to(pose, stamp)
         images, fault = (frame.depth.metres, frame.camera, coarse), self._depths.judge(frame, stamp)

@@ -29,7 +29,7 @@ class Placement:
 
     def current(self, pose: Pose) -> Pose:
         """A pose of some frames ago, after the corrections that have come since."""
-        pose = pose.odometry or pose
+        pose = pose.smooth
         while link := self._links.get(pose.frame):
             pose = Pose(link.matrix @ pose.matrix, link.frame)
         return pose

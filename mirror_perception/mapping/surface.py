@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.mirror import Kind, Mirror, RangeSource, SurfaceState
+from mirror_perception.core.mirror import Kind, Mirror, RangeSource, SurfaceState, is_solid
 from mirror_perception.core.plane import Plane
 from mirror_perception.fitting.readings import unit
 from mirror_perception.mapping.grid import OccupancyGrid
@@ -59,8 +59,7 @@ class Surface:
 
     @property
     def is_solid(self) -> bool:
-        passable = SurfaceState.CANDIDATE, SurfaceState.OPEN
-        return self.kind is not Kind.OPENING and self.state not in passable
+        return is_solid(self.kind, self.state)
 
     @property
     def has_plane(self) -> bool:

@@ -83,7 +83,7 @@ class Capture:
             self.depth_infos.fitting(sizes[1], self.rectified[1]),
         )
         # Depth without an info of its own is registered to the colour, or to its rectified form.
-        if for_depth is None and for_color and same_aspect(*sizes):
+        if for_depth is None and same_aspect(*sizes):
             for_depth = self.color_infos.fitting(sizes[1], any(self.rectified))
         if for_color and for_depth:
             color = color_seen_by(for_depth[1], color, for_color[1])
@@ -92,12 +92,12 @@ class Capture:
                 "colour is {}x{} but depth is {}x{}: ".format(*sizes[0], *sizes[1])
                 + f"publish a camera info that fits each, or use {_USE_REGISTERED}"
             )
-        if not (found := for_depth or self.color_infos.fitting(sizes[1], any(self.rectified))):
+        if for_depth is None:
             raise CameraInfoError(
                 f"the camera info is for {self.depth_infos or self.color_infos} but the image is "
                 + "{}x{}, which has another aspect ratio".format(*sizes[1])
             )
-        info, camera = found
+        info, camera = for_depth
         return self.label(settings, info), Frame(
             color,
             Depth(raw, settings.depth_scale),

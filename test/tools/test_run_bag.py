@@ -261,7 +261,7 @@ def test_a_stopped_run_leaves_nothing_behind_the_next(tmp_path, wall_model, stop
     command += ["--mirror-model", wall_model, "--material-model", "none"]
     variables = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     with subprocess.Popen([*command, bag], env=variables) as process:
-        while process.poll() is None and not list(tmp_path.glob(".partial-*/work/out/bag/*")):
+        while process.poll() is None and not list(tmp_path.glob(".partial-*/*/out/bag/*")):
             time.sleep(0.01)
         process.send_signal(stop)
     assert not (tmp_path / "out").exists()
