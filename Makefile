@@ -33,11 +33,14 @@ bench:
 	$(BIN)/mirror-perception bench
 
 # Retrains the weights that ship, from DATA's photos, rooms/train and materials. With FRAMES, a
-# labelled frame folder, it fine-tunes them into out/tuned instead. docs/training.md has more.
+# labelled frame folder, it fine-tunes them into out/tuned instead; and with RESEARCH=no as well,
+# it trains out/own from the backbone, on those frames and rendered ones. docs/training.md has more.
 DATA ?= ../shared/data
 FRAMES ?=
-# What made the weights that ship. It suits a CPU with AVX-512 VNNI; elsewhere take auto.
-PRECISION ?= int8
+RESEARCH ?= yes
+STEPS ?= 1000
+# int8 made the weights that ship. It needs a CPU with AVX-512 VNNI.
+PRECISION ?= $(if $(FRAMES),auto,int8)
 export FRAMES
 TERMS := For non-commercial research use only: trained on research data sets. \
 	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
@@ -65,9 +68,16 @@ out/material-run/finished: out/mirror-run/finished
 	touch $@
 
 weights:
+	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))
 	@$(MAKE) --no-print-directory setup EXTRAS=training
-ifneq ($(FRAMES),)
-	$(TRAIN) "$$FRAMES" --start compact --out out/tuning
+ifeq ($(RESEARCH),no)
+	$(if $(FRAMES),,$(error RESEARCH=no needs your own frames: FRAMES=DIR))
+	@$(MAKE) --no-print-directory out/data/robot out/data/cases
+	$(TRAIN) "$$FRAMES" out/data/robot out/data/cases --steps $(STEPS) --save-every 100 \
+		--mixed-precision $(PRECISION) --out out/own-run
+	$(BIN)/mirror-training export out/own-run --frames "$$FRAMES" --out out/own
+else ifneq ($(FRAMES),)
+	$(TRAIN) "$$FRAMES" --start compact --save-every 100 --mixed-precision $(PRECISION) --out out/tuning
 	$(BIN)/mirror-training export out/tuning --frames "$$FRAMES" --out out/tuned
 else
 	@$(MAKE) --no-print-directory out/material-run/finished

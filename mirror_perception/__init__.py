@@ -16,6 +16,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 __version__ = "0.5.0"
 
 DEMO_CLIP = Path(__file__).parent / "data" / "demo"
+DEMO_BAG = DEMO_CLIP.with_name("demo_bag")
 
 _LIBRARY = {
     "Camera": "core.camera",

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 _PACKAGES = """
-    rclpy[fastrtps] sensor-msgs diagnostic-msgs visualization-msgs ament-cmake ament-package
-    ament-cmake-include-directories rosidl-default-generators rosidl-core-generators ament-cmake-ros
-    ament-cmake-gmock ament-cmake-gtest ament-cmake-pytest python-cmake-module
+    rclpy[fastrtps] sensor-msgs diagnostic-msgs nav-msgs visualization-msgs ament-cmake
+    ament-package ament-cmake-include-directories rosidl-default-generators rosidl-core-generators
+    ament-cmake-ros ament-cmake-gmock ament-cmake-gtest ament-cmake-pytest python-cmake-module
 """
 REQUIREMENTS = [f"ros-jazzy-{name}" for name in _PACKAGES.split()]
 INCLUDE_PATHS = (

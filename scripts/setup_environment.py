@@ -80,6 +80,7 @@ def create_environment(base: str, ros: Path | None) -> None:
 def install_requirements(base: str, ros: Path | None, extras: list[str]) -> None:
     state = json.loads(STATE.read_text())
     sources = [(ROOT / name).read_text() for name in ("pyproject.toml", "constraints.txt")]
+    sources += ros_wheels.REQUIREMENTS
     if {*sources, *extras} <= set(state["installed"]):
         return
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]

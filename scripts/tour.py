@@ -26,7 +26,7 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_depth
 from mirror_perception.recordings.poses import POSES, read_poses
-from mirror_training.scenes.tour import DOORWAYS, MIRRORS, RATE, ends_of
+from mirror_training.scenes.tour import PLAN, RATE
 
 DRIFT = 0.02
 """Odometry overstates every move and every turn by this much."""
@@ -84,8 +84,8 @@ def census(surfaces: SurfaceMap) -> str:
         near = [each[:, 0] for each in local if np.abs(each[:, 1]).mean() < reach]
         return sum(each.max() > inset and each.min() < length - inset for each in near)
 
-    counts = [count(ends_of(*mirror), 0.2, 0.5) for mirror in MIRRORS.values()]
-    doors = [count(ends_of(*door), 0.15, 0.5) for door in DOORWAYS]
+    counts = [count(PLAN.ends_of(*mirror[:4]), 0.2, 0.5) for mirror in PLAN.mirrors.values()]
+    doors = [count(PLAN.ends_of(*door[:3]), 0.15, 0.5) for door in PLAN.doorways]
     return (
         f"{doors.count(0)} of {len(doors)} doorways open, {counts.count(1)} of {len(counts)} "
         f"mirrors are one surface, {len(solid)} surfaces"
@@ -97,7 +97,7 @@ def main(path: Path, scratch: Path) -> None:
     tour, names = Tour(folder, Segmenter(Settings(material_model="none"))), folder.names
     true = [pose.matrix for pose in read_poses(path / POSES, len(names))]
     dark, numbers = sum(name.endswith("lit") for name in names), np.arange(len(names))
-    lift = ends_of(*MIRRORS["lift"]).mean(axis=0)
+    lift = PLAN.ends_of(*PLAN.mirrors["lift"][:4]).mean(axis=0)
     in_lift = dark + int(np.argmin([np.linalg.norm(each[:2, 3] - lift) for each in true[dark:]]))
 
     def report(title: str, file: MapFile, part: slice, poses: Iterable[Pose]) -> None:

@@ -64,3 +64,8 @@ class Depth:
         units = np.maximum(np.rint(metres / self.scale), 1)
         units[~(units < SATURATED)] = 0
         return np.asarray(units.astype(np.uint16))
+
+
+def millimetres(metres: Array) -> Array:
+    """uint16, with 0 for no reading."""
+    return Depth(np.zeros((1, 1), np.uint16)).encode(metres)

@@ -17,6 +17,10 @@ class Kind(Enum):
     """Nothing there is ever a mirror."""
 
 
+NEAR_OPENING = 0.4
+"""Metres from a declared opening's plane within which nothing is a mirror."""
+
+
 class SurfaceState(Enum):
     """docs/map.md has the table of what moves a surface between them."""
 
@@ -81,6 +85,8 @@ class Rejection:
     region: Region
     reason: str
     probability: float
+    sighting: Sighting | None = None
+    """What it would have been, if it has a plane."""
 
 
 DOORWAY = "the floor runs on through it, as through a doorway"

@@ -139,6 +139,9 @@ class CameraSettings(Settings):
         "The map's frame in TF. auto takes the map file's or map, else odom; with neither, or "
         "with none, motion comes from the images.",
     )
+    lidar_topic: str = _setting(
+        "", "A 2D lidar's LaserScan, which comes out on ~/lidar/scan with the surfaces solid."
+    )
     max_stamp_difference: float = _setting(
         0.05,
         "Seconds by which a colour and a depth image may differ and pair.",
@@ -179,7 +182,7 @@ class CameraSettings(Settings):
     )
     scan_max_height: float = _setting(
         1.2,
-        "Metres above the floor up to which it does: the robot's height.",
+        "Metres above the floor up to which it does, and ~/keepout a surface: the robot's height.",
         limits=(0.01, 10.0),
         live=True,
     )
@@ -204,10 +207,16 @@ class CameraSettings(Settings):
                 raise InputError(
                     f"scan_min_{side} ({low:g}) must be below scan_max_{side} ({high:g})"
                 )
+        if self.lidar_topic and self.world_frame == "none":
+            raise InputError("a lidar is placed by TF, so lidar_topic rules out world_frame none")
 
     def require_source_of_surfaces(self) -> None:
         if self.mirror_model == "none" and not self.map_file:
             raise InputError("with mirror_model none and no map_file, nothing would be corrected")
+
+    def world_of(self, frame: str) -> str:
+        """What TF is asked for, for a map in `frame`."""
+        return "none" if self.world_frame == "none" else frame
 
     @property
     def named_frame(self) -> str | None:
@@ -242,6 +251,12 @@ class NodeSettings(CameraSettings):
     )
     segment_every_frame: bool = _setting(
         False, "Publish only frames that were segmented themselves, at the network's rate."
+    )
+    click_declares: str = _setting(
+        "glass",
+        "What two clicks with RViz's Publish Point declare.",
+        choices=("glass", "mirror", "opening", "none"),
+        live=True,
     )
     restart_after: float = _setting(
         60.0,

@@ -16,6 +16,7 @@ class State(Enum):
     BLIND = "blind"
     NOT_LOCALISED = "not localised"
     MAP_FILE = "map file"
+    LIDAR = "lidar"
     MATERIAL_FAILURE = "material failure"
 
     NO_INPUT = "no input"

@@ -6,13 +6,15 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.fitting.candidates import Candidates
 from mirror_perception.fitting.readings import Readings, closeness, ramp, unit
 from mirror_perception.fitting.rim import Rim
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_perception.fitting.symmetry import twin_votes
 
 _SIDES = np.array([(np.cos(a), np.sin(a)) for a in np.arange(8) * np.pi / 4])
 
 
-def cues_for(found: Candidates, rim: Rim, glass: Readings, survey: Survey) -> dict[str, Array]:
+def cues_for(
+    found: Candidates, rim: Rim, glass: Readings, sampled: SampledFrame
+) -> dict[str, Array]:
     planes = found.planes
     edge, beyond = rim.edge.behind(planes), rim.beyond.behind(planes)
     on = closeness(edge)
@@ -35,9 +37,9 @@ def cues_for(found: Candidates, rim: Rim, glass: Readings, survey: Survey) -> di
     }
     sides = np.eye(len(_SIDES))[np.argmax(rim.outward @ _SIDES.T, axis=1)]
     normals = unit(planes)
-    angles = np.degrees(np.arcsin(np.abs(normals @ survey.axes.T).clip(max=1)))
+    angles = np.degrees(np.arcsin(np.abs(normals @ sampled.axes.T).clip(max=1)))
     spread = np.einsum("mn,ni,nj->mij", on * rim.weights, rim.outward, rim.outward)
-    twins, missing = twin_votes(glass, planes, survey)
+    twins, missing = twin_votes(glass, planes, sampled)
     return {name: values @ rim.weights for name, values in along_rim.items()} | {
         "hardly any edge on it": ramp(on @ rim.weights, 0.22, 0.05),
         "sides with an edge on it": ramp(on * rim.weights @ sides, 0, 0.06).mean(axis=1),

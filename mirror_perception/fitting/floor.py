@@ -4,7 +4,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.fitting.readings import Readings, unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 _LEVEL = np.cos(np.radians(20))
 _FEWEST_READINGS = 10
@@ -12,21 +12,21 @@ _LOWEST_CAMERA = 0.05
 _MOST_UNDER = 0.02
 
 
-def find_floor(survey: Survey) -> Array | None:
+def find_floor(sampled: SampledFrame) -> Array | None:
     """Its (3,) coefficients. An upright mirror continues the floor, so reflections count too."""
-    if (floor := lowest_level(survey)) is None:
+    if (floor := lowest_level(sampled)) is None:
         return None
     # A counter that runs into a mirror is level too, but the room goes on below it.
-    under = heights(survey.grid, floor) < -0.06 - 0.02 / survey.grid.inverse
-    return floor if under.sum() < _MOST_UNDER * survey.grid.valid.sum() else None
+    under = heights(sampled.grid, floor) < -0.06 - 0.02 / sampled.grid.inverse
+    return floor if under.sum() < _MOST_UNDER * sampled.grid.valid.sum() else None
 
 
-def lowest_level(survey: Survey) -> Array | None:
+def lowest_level(sampled: SampledFrame) -> Array | None:
     """The (3,) coefficients of the lowest level surface of some size."""
-    grid, level = survey.grid, survey.normals @ survey.axes[0] > _LEVEL
+    grid, level = sampled.grid, sampled.normals @ sampled.axes[0] > _LEVEL
     if level.sum() < _FEWEST_READINGS:
         return None
-    down, readings = unit(np.median(survey.normals[level], axis=0)), grid[level]
+    down, readings = unit(np.median(sampled.normals[level], axis=0)), grid[level]
     drops = readings.points @ down
     lowest = np.percentile(drops, 90)
     on_it = np.abs(drops - lowest) < 0.05 + 0.04 / readings.inverse

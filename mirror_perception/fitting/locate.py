@@ -23,7 +23,7 @@ from mirror_perception.fitting.outline import snapped
 from mirror_perception.fitting.plane_fit import Fit, fit_region
 from mirror_perception.fitting.readings import closeness
 from mirror_perception.fitting.rim import rim_of
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 _MOST_SPECKS = 8
 """That are listed as rejected."""
@@ -47,34 +47,33 @@ def locate(
     """`mask` is (H, W) bool and `metres` (H, W), NaN for no reading."""
     if not mask.any():
         return Detections()
-    survey, taken = Survey(mask, metres, camera, mount), np.zeros_like(mask)
-    fits, left_over, specks = mirrors_in(survey)
+    sampled, taken = SampledFrame(mask, metres, camera, mount), np.zeros_like(mask)
+    fits, left_over, specks = mirrors_in(sampled)
     for region in [*(fit.region for fit in fits), *left_over]:
         taken[region.window] |= region.inside
-    doorways = [fit for fit in fits if is_doorway(fit, survey, color)]
+    doorways = [fit for fit in fits if is_doorway(fit, sampled, color)]
     fits = [fit for fit in fits if fit not in doorways]
 
     sightings = list[Sighting]()
     for fit in (fit for fit in fits if fit.established):
-        sightings.append(_with_plane(len(sightings) + 1, fit, survey, taken))
+        sightings.append(_with_plane(len(sightings) + 1, fit, sampled, taken))
     doubtful = [fit for fit in fits if not fit.established]
     if sightings and doubtful:
         # A mirror that is solid now can be the missing rim of its neighbour in a corner.
-        survey = _with_solid(sightings, survey)
-        doubtful = [fit_region(fit.region, survey) for fit in doubtful]
-    unbroken = [fit for fit in doubtful if not fit.established and _is_seamless(fit, survey)]
+        sampled = _with_solid(sightings, sampled)
+        doubtful = [fit_region(fit.region, sampled) for fit in doubtful]
+    unbroken = [fit for fit in doubtful if not fit.established and _is_seamless(fit, sampled)]
     for fit in (fit for fit in doubtful if fit not in unbroken):
         number = len(sightings) + 1
         sightings.append(
-            _with_plane(number, fit, survey, taken)
+            _with_plane(number, fit, sampled, taken)
             if fit.established
-            else _without_plane(number, fit.region, fit.confidence, survey)
+            else _without_plane(number, fit.region, fit.confidence, sampled)
         )
     for region in left_over:
-        sightings.append(_without_plane(len(sightings) + 1, region, 0.0, survey))
+        sightings.append(_without_plane(len(sightings) + 1, region, 0.0, sampled))
 
-    rejected = [(fit.region, DOORWAY) for fit in doorways]
-    rejected += [(fit.region, UNBROKEN) for fit in unbroken]
+    rejected = [(fit.region, UNBROKEN) for fit in unbroken]
     rejected += [(region, TOO_SMALL) for region in specks[:_MOST_SPECKS]]
 
     def peak(region: Region) -> float:
@@ -84,20 +83,30 @@ def locate(
 
     return Detections(
         [replace(each, probability=peak(each.region)) for each in sightings],
-        [Rejection(region, reason, peak(region)) for region, reason in rejected],
+        [
+            Rejection(f.region, DOORWAY, peak(f.region), _as_fitted(0, f, f.region, None, sampled))
+            for f in doorways
+        ]
+        + [Rejection(region, reason, peak(region)) for region, reason in rejected],
     )
 
 
-def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting:
+def _with_plane(number: int, fit: Fit, sampled: SampledFrame, taken: Array) -> Sighting:
     """Adds the mirror's pixels to `taken`."""
     plane, region, glass = fit.plane, fit.region, None
-    if not _is_solid(fit, survey) and not _is_seamless(fit, survey):
-        glass = plane.depth_in(survey.camera, region.window)
-        region = snapped(region, glass, survey, taken, fit.widening)
+    if not _is_solid(fit, sampled) and not _is_seamless(fit, sampled):
+        glass = plane.depth_in(sampled.camera, region.window)
+        region = snapped(region, glass, sampled, taken, fit.widening)
         taken[region.window] |= region.inside
-    outline = plane.points_along(survey.camera.rays(*region.corners()))
+    return _as_fitted(number, fit, region, glass, sampled)
+
+
+def _as_fitted(
+    number: int, fit: Fit, region: Region, glass: Array | None, sampled: SampledFrame
+) -> Sighting:
+    plane, edge = fit.plane, fit.rim.edge
+    outline = plane.points_along(sampled.camera.rays(*region.corners()))
     mirror = Mirror(number, plane, outline, fit.confidence)
-    edge = fit.rim.edge
     support = plane.points_along(edge.rays[closeness(edge.behind(fit.planes[0]) / 2) > 0])
     stepped = fit.rim.discontinuity
     return Sighting(
@@ -105,45 +114,47 @@ def _with_plane(number: int, fit: Fit, survey: Survey, taken: Array) -> Sighting
     )
 
 
-def _is_solid(fit: Fit, survey: Survey) -> bool:
+def _is_solid(fit: Fit, sampled: SampledFrame) -> bool:
     """Whether the sensor sees the surface itself, as it does a picture or a screen."""
     behind = fit.glass.behind(fit.planes[0])
     on = np.abs(behind) < 2
     if on.mean() <= 1 / 2 or (behind > 3).any():
         return False
     # The blank borders that registration leaves are no holes in it.
-    sensed, rays = survey.grid.rays[survey.grid.valid], fit.glass.rays
+    sensed, rays = sampled.grid.rays[sampled.grid.valid], fit.glass.rays
     in_view = ((rays >= sensed.min(0, initial=1)) & (rays <= sensed.max(0, initial=-1))).all(axis=1)
     return bool(on.sum() > 2 / 3 * (in_view | fit.glass.valid).sum())
 
 
-def _is_seamless(fit: Fit, survey: Survey) -> bool:
+def _is_seamless(fit: Fit, sampled: SampledFrame) -> bool:
     """Whether the region is part of an unbroken surface, flat or not, on all of its sides."""
     around = len(fit.rim) > 0 and np.linalg.norm(fit.rim.outward.mean(axis=0)) < 0.2
     if not around or fit.rim.stepped.mean() > 0.05 or fit.glass.valid.mean() < 0.9:
         return False
-    inner = fit.region.holds(*survey.grid_pixels)
-    return bool(inner.any() and np.isnan(survey.normals[inner, 0]).mean() < 0.25)
+    inner = fit.region.holds(*sampled.grid_pixels)
+    return bool(inner.any() and np.isnan(sampled.normals[inner, 0]).mean() < 0.25)
 
 
-def _with_solid(sightings: list[Sighting], survey: Survey) -> Survey:
-    mask, metres = survey.mask.copy(), survey.metres.copy()
+def _with_solid(sightings: list[Sighting], sampled: SampledFrame) -> SampledFrame:
+    mask, metres = sampled.mask.copy(), sampled.metres.copy()
     for sighting in sightings:
         window, inside = sighting.region.window, sighting.region.inside
         mask[window] &= ~inside
         if sighting.limit is not None:
             np.fmin(metres[window], sighting.limit, out=metres[window], where=inside)
-    return Survey(mask, metres, survey.camera, survey.mount)
+    return SampledFrame(mask, metres, sampled.camera, sampled.mount)
 
 
-def _without_plane(number: int, region: Region, confidence: float, survey: Survey) -> Sighting:
+def _without_plane(
+    number: int, region: Region, confidence: float, sampled: SampledFrame
+) -> Sighting:
     """It stands at the rim's far side, since what is nearer than that may be before the glass."""
-    rim, source = rim_of(region, survey), RangeSource.RIM
+    rim, source = rim_of(region, sampled), RangeSource.RIM
     if not len(readings := 1 / rim.edge.inverse[rim.sunken < 1]):
-        readings = survey.metres[~survey.mask & np.isfinite(survey.metres)]
+        readings = sampled.metres[~sampled.mask & np.isfinite(sampled.metres)]
         source = RangeSource.REST_OF_FRAME if len(readings) else RangeSource.NOTHING
     depth = float(np.percentile(readings, 80)) if len(readings) else np.nan
-    outline = survey.camera.rays(*region.corners()) * depth
+    outline = sampled.camera.rays(*region.corners()) * depth
     mirror = Mirror(number, None, outline[np.isfinite(outline[:, 2])], confidence)
     limit = np.full(region.inside.shape, depth, np.float32)
     return Sighting(mirror, region, limit, source, rim.discontinuity)

@@ -6,9 +6,9 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.regions import Region
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
-# In the survey's steps.
+# In the sampled's steps.
 _BAND = 10
 """How far a border moves."""
 REACH = 30
@@ -19,15 +19,17 @@ _JUMP = 0.04
 """The relative change in depth between neighbours that separates two surfaces."""
 
 
-def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening: int) -> Region:
+def snapped(
+    region: Region, glass: Array, sampled: SampledFrame, taken: Array, widening: int
+) -> Region:
     """`glass` is the plane's (h, w) depth in the window. `taken` pixels are other mirrors'."""
-    inside, metres = region.inside, survey.metres[region.window]
-    band = max(2, round(_BAND * survey.step))
+    inside, metres = region.inside, sampled.metres[region.window]
+    band = max(2, round(_BAND * sampled.step))
     with np.errstate(invalid="ignore"):
-        behind = (metres - glass) / survey.tolerance(glass)
+        behind = (metres - glass) / sampled.tolerance(glass)
         holes = np.isnan(metres) & np.isfinite(glass)
         beyond, clearly = behind > 1, behind > 2
-    core, near = _deep(inside, band), _within(inside, band + round(widening * survey.step))
+    core, near = _deep(inside, band), _within(inside, band + round(widening * sampled.step))
     # Flat glass has no bays: what lies behind the plane in one is a reflection that was missed.
     corner = region.window[1].start, region.window[0].start
     cv2.fillConvexPoly(near.view(np.uint8), region.hull - corner, (1,))
@@ -42,9 +44,9 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
     if not kept.any():
         return region
 
-    reach = _within(inside, round(REACH * survey.step))
+    reach = _within(inside, round(REACH * sampled.step))
     # Sensors leave thin holes along every edge, and those that lead away are not the mirror's.
-    thin = max(1, round(_THIN * survey.step))
+    thin = max(1, round(_THIN * sampled.step))
     wide = _within(_deep(leaks | inside, thin), thin)
     # Nor is a hole that no rim bounds, such as the border that a sensor cannot see.
     bounded = wide & _within(~leaks & ~inside, band) & ~_within(_deep(holes & ~near, thin), band)
@@ -53,7 +55,7 @@ def snapped(region: Region, glass: Array, survey: Survey, taken: Array, widening
         bounded &= ~Patches(_within(broad, band) & holes).touching(~near)
     patches = Patches(leaks & ~inside & (bounded | clearly))
     enclosed = ~patches.touching(~reach)
-    specks = survey.mask[region.window] & leaks & ~inside
+    specks = sampled.mask[region.window] & leaks & ~inside
     grown = kept | specks | (patches.selection & (near | enclosed))
     return Region(region.window, Patches(grown).touching(kept | specks))
 

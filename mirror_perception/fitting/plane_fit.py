@@ -13,7 +13,7 @@ from mirror_perception.fitting.mounting import on_glass, with_relief
 from mirror_perception.fitting.ranking import rank, shipped_weights
 from mirror_perception.fitting.readings import Readings, closeness
 from mirror_perception.fitting.rim import Rim, rim_of
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 LEAST_CONFIDENCE = 0.4
 """Below this a plane is not published."""
@@ -55,20 +55,20 @@ class Fit:
         return np.asarray(closeness(self.rim.edge.behind(planes)).sum(-1) / max(len(self.rim), 1))
 
 
-def fit_region(region: Region, survey: Survey) -> Fit:
-    glass = survey.read(*region.sample(GLASS_SAMPLES))
-    fit = _fit(region, glass, survey, 0)
+def fit_region(region: Region, sampled: SampledFrame) -> Fit:
+    glass = sampled.read(*region.sample(GLASS_SAMPLES))
+    fit = _fit(region, glass, sampled, 0)
     if fit.share > _WELL_HELD:
         return fit
     # A bevel, a shiny frame or a timid mask can leave reflections well outside the border.
-    wider = _fit(region, glass, survey, _WIDENING)
+    wider = _fit(region, glass, sampled, _WIDENING)
     return wider if wider.share > max(fit.share + 0.15, _WELL_HELD) else fit
 
 
-def _fit(region: Region, glass: Readings, survey: Survey, widening: int) -> Fit:
-    rim = rim_of(region, survey, widening)
-    if len(rim) < FEWEST_STATIONS or not len((found := propose(rim, glass, survey.axes)).planes):
+def _fit(region: Region, glass: Readings, sampled: SampledFrame, widening: int) -> Fit:
+    rim = rim_of(region, sampled, widening)
+    if len(rim) < FEWEST_STATIONS or not len((found := propose(rim, glass, sampled.axes)).planes):
         return Fit(region, rim, glass, np.empty((0, 3)), 0.0)
     weights = shipped_weights()
-    ranking = rank(found, cues_for(found, rim, glass, survey), glass, weights.cues)
+    ranking = rank(found, cues_for(found, rim, glass, sampled), glass, weights.cues)
     return Fit(region, rim, glass, ranking.planes, ranking.confidence(weights.confidence), widening)

@@ -1,7 +1,7 @@
 """Finds the real surface at a region's border, even where the border is a few pixels off.
 
 Depth is read along short lines that cross the border at evenly spaced stations. Lengths in the
-image are in the survey's steps.
+image are in the sampled's steps.
 """
 
 from dataclasses import dataclass, fields
@@ -11,7 +11,7 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.regions import Region
 from mirror_perception.fitting.readings import Readings, ramp, unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 _STATIONS = 96
 _OFFSETS = np.array([*range(-10, 23), 28, 48])
@@ -69,20 +69,20 @@ class Rim:
         return np.asarray(weights / weights.sum())
 
 
-def rim_of(region: Region, survey: Survey, widening: int = 0) -> Rim:
+def rim_of(region: Region, sampled: SampledFrame, widening: int = 0) -> Rim:
     """`widening` looks for the edge that many steps outside the border."""
-    pixels, outward = _stations(region, survey)
-    sunken = _sunken(pixels, region.hull, survey.step)
-    pixels = pixels + widening * survey.step * outward
-    offsets = (_OFFSETS * survey.step + 0.5 * _OUTSIDE * (survey.step < 1))[:, None]
+    pixels, outward = _stations(region, sampled)
+    sunken = _sunken(pixels, region.hull, sampled.step)
+    pixels = pixels + widening * sampled.step * outward
+    offsets = (_OFFSETS * sampled.step + 0.5 * _OUTSIDE * (sampled.step < 1))[:, None]
     columns, rows = np.moveaxis(pixels[:, None] + offsets * outward[:, None], 2, 0)
-    lines = survey.read(rows, columns)
+    lines = sampled.read(rows, columns)
     # A line that enters a mirror again reads reflections from there on.
-    masked = survey.mask[survey.clamp(rows, columns)[:2]] & (_OFFSETS > 1)
+    masked = sampled.mask[sampled.clamp(rows, columns)[:2]] & (_OFFSETS > 1)
     blocked = np.logical_or.accumulate(masked, axis=1)
     lines.inverse[blocked] = np.nan
 
-    places, stepped = _edges(np.log(lines.inverse), max(_STEEP, 4 * survey.noise))
+    places, stepped = _edges(np.log(lines.inverse), max(_STEEP, 4 * sampled.noise))
     # With no reading outside the border, whatever was found inside it is a reflection.
     outside = (lines.valid & _OUTSIDE)[:, : _LAST_EDGE + 1].any(axis=1)
     # So is a sliver between two masks, which is their common seam.
@@ -101,13 +101,13 @@ def rim_of(region: Region, survey: Survey, widening: int = 0) -> Rim:
     )
 
 
-def _stations(region: Region, survey: Survey) -> tuple[Array, Array]:
+def _stations(region: Region, sampled: SampledFrame) -> tuple[Array, Array]:
     """Pixels of the border, but not along the image's own, and the outward direction at each."""
-    reach = max(2, round(6 * survey.step))
+    reach = max(2, round(6 * sampled.step))
     pixels = np.vstack(region.contours)
     along = np.vstack([np.roll(c, -reach, 0) - np.roll(c, reach, 0) for c in region.contours])
-    margin = 2 * survey.step
-    within = (pixels >= margin) & (pixels < np.subtract(survey.camera.size, margin))
+    margin = 2 * sampled.step
+    within = (pixels >= margin) & (pixels < np.subtract(sampled.camera.size, margin))
     free = np.flatnonzero(within.all(axis=1) & along.any(axis=1))
     picks = free[np.linspace(0, len(free), min(len(free), _STATIONS), endpoint=False).astype(int)]
     return pixels[picks], unit(along[picks, ::-1] * (-1.0, 1.0))

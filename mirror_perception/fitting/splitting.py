@@ -9,7 +9,7 @@ from mirror_perception.core.regions import Region
 from mirror_perception.fitting.candidates import propose
 from mirror_perception.fitting.plane_fit import FEWEST_STATIONS, Fit, fit_region
 from mirror_perception.fitting.readings import closeness, unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 _MOST_CUTS = 2
 _LEAST_GAIN = 0.08
@@ -20,7 +20,7 @@ _MOST_LEAN = np.sin(np.radians(10))
 _OTHER_PLANES = 6
 
 
-def split(fit: Fit, survey: Survey, cuts: int = _MOST_CUTS) -> list[Fit]:
+def split(fit: Fit, sampled: SampledFrame, cuts: int = _MOST_CUTS) -> list[Fit]:
     """The region as it is, or its panels."""
     if not cuts or not len(fit.planes):
         return [fit]
@@ -28,13 +28,13 @@ def split(fit: Fit, survey: Survey, cuts: int = _MOST_CUTS) -> list[Fit]:
     if len(unexplained) < max(FEWEST_STATIONS, 1.5 * _LEAST_GAIN * len(fit.rim)):
         return [fit]
     # A second panel need not face the camera over the whole region, only where its rim is.
-    others = propose(unexplained, unexplained.edge, survey.axes).planes[:_OTHER_PLANES]
+    others = propose(unexplained, unexplained.edge, sampled.axes).planes[:_OTHER_PLANES]
     planes = np.vstack([fit.planes[:_OTHER_PLANES], others])
-    fold = _fold(fit, planes[np.abs(unit(planes) @ survey.axes[0]) < _MOST_LEAN])
+    fold = _fold(fit, planes[np.abs(unit(planes) @ sampled.axes[0]) < _MOST_LEAN])
     line = _seam(fit, planes) if fold is None else fold
-    if line is None or not (parts := _cut(fit.region, line, survey)):
+    if line is None or not (parts := _cut(fit.region, line, sampled)):
         return [fit]
-    fits = [fit_region(part, survey) for part in parts]
+    fits = [fit_region(part, sampled) for part in parts]
     if not all(part.established for part in fits):
         return [fit]
     if fold is not None:
@@ -43,15 +43,15 @@ def split(fit: Fit, survey: Survey, cuts: int = _MOST_CUTS) -> list[Fit]:
         line = (first - second) * np.sign((first - second)[:2] @ fold[:2])
         if unit(first) @ unit(second) > _LEAST_FOLD:
             return [fit]
-        if parts := _cut(fit.region, line, survey):
+        if parts := _cut(fit.region, line, sampled):
             fits = [replace(old, region=part) for old, part in zip(fits, parts, strict=True)]
-    return [panel for part in fits for panel in split(part, survey, cuts - 1)]
+    return [panel for part in fits for panel in split(part, sampled, cuts - 1)]
 
 
-def _cut(region: Region, line: Array, survey: Survey) -> list[Region]:
+def _cut(region: Region, line: Array, sampled: SampledFrame) -> list[Region]:
     """The two sides of the line `coefficients . ray = 0`, or nothing if one is a sliver."""
     (a, b, c), window = line.tolist(), region.window
-    side = a * survey.x[window] + b * survey.y[window] + c > 0
+    side = a * sampled.x[window] + b * sampled.y[window] + c > 0
     parts = [Region(window, region.inside & half) for half in (side, ~side)]
     return parts if min(part.area for part in parts) > _LEAST_PART * region.area else []
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.depth import tolerance
-from mirror_perception.core.mirror import Kind, Sighting
+from mirror_perception.core.mirror import NEAR_OPENING, Kind, Sighting
 from mirror_perception.mapping.grid import PANE_GAP
 from mirror_perception.mapping.projection import Projection
 from mirror_perception.mapping.surface import flattened
@@ -16,8 +16,6 @@ _PARALLEL = np.cos(np.radians(15))
 _SAME_PLANE = 0.04
 """Of the range."""
 _LEAST_OVERLAP, _SAME_OUTLINE, _COVERED = 0.3, 0.7, 0.7
-_NEAR_OPENING = 0.4
-"""Metres from a declared opening's plane within which nothing is a mirror."""
 _SAME_WIDTH = 0.25
 
 
@@ -70,7 +68,7 @@ def in_opening(depth: Array, openings: Sequence[Projection]) -> Array:
     with np.errstate(invalid="ignore"):
         for opening in openings:
             gap = np.abs(depth / opening.depth - 1) * opening.plane.distance
-            inside |= opening.glass & (gap < _NEAR_OPENING)
+            inside |= opening.glass & (gap < NEAR_OPENING)
     return inside
 
 

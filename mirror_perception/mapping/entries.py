@@ -1,5 +1,6 @@
 """Surfaces as the map file holds them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +51,14 @@ class Entry:
         )
 
 
+def upright_outline(
+    start: Sequence[float], end: Sequence[float], heights: Sequence[float]
+) -> tuple[tuple[float, ...], ...]:
+    """From the ends of a surface on the floor plan."""
+    low, high = sorted(heights)
+    return (*start, low), (*end, low), (*end, high), (*start, high)
+
+
 def area_vector(corners: Array) -> Array:
     """Of a (K, 3) polygon: its area, along the normal from which it runs anticlockwise."""
     offsets = corners - corners.mean(axis=0)
@@ -80,13 +89,14 @@ def entry_of(surface: Surface) -> Entry:
     corners = lifted(surface.outline, surface.pose)
     if area_vector(corners) @ surface.pose[:3, 2] < 0:
         corners = corners[::-1]
-    wall = () if surface.wall is None else (surface.wall, *_wall_margins(surface))
+    wall = () if surface.wall is None else (surface.wall, *wall_margins(surface))
     numbers = _rounded((surface.confidence, surface.holes or 0, *wall))
     finding = Finding(surface.id, numbers[0], numbers[1], numbers[2:])
     return Entry(surface.kind, tuple(map(_rounded, corners)), finding=finding)
 
 
-def _wall_margins(surface: Surface) -> list[float]:
+def wall_margins(surface: Surface) -> list[float]:
+    """Metres of solid in its plane: to its left, to its right, below it and above it."""
     grid = surface.grid
     (left, low), (right, high) = np.rint(grid.indices(surface.bounds)).astype(int).clip(min=0)
     is_wall, is_known = grid.labels == WALL, grid.cells != 0

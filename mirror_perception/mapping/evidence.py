@@ -9,7 +9,7 @@ from mirror_perception.core.camera import ray_images
 from mirror_perception.core.depth import tolerance
 from mirror_perception.core.mirror import Sighting, SurfaceState
 from mirror_perception.core.pose import rigid
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_perception.fitting.symmetry import twin_votes
 from mirror_perception.mapping.alignment import find_wall
 from mirror_perception.mapping.grid import FREE, GLASS, IS_FREE, IS_WALL, UNKNOWN, WALL
@@ -190,11 +190,11 @@ def _symmetry(seen: Projection, missed: Array) -> tuple[float, float]:
     """The shares of the pixels whose readings have a real twin before the glass, and have none."""
     view, coarse = seen.view, seen.view.coarse
     mask = cv2.resize(seen.extended.view(np.uint8), view.camera.size, interpolation=0) > 0
-    survey = Survey(mask, view.metres, view.camera, view.mount)
-    rows, columns = survey.grid_pixels
+    sampled = SampledFrame(mask, view.metres, view.camera, view.mount)
+    rows, columns = sampled.grid_pixels
     chosen = missed[rows * len(missed) // len(mask), columns * coarse.camera.width // mask.shape[1]]
-    readings, plane = survey.grid[chosen], -np.array([seen.plane.normal]) / seen.plane.distance
-    twins, gaps = twin_votes(readings, plane, survey)
+    readings, plane = sampled.grid[chosen], -np.array([seen.plane.normal]) / seen.plane.distance
+    twins, gaps = twin_votes(readings, plane, sampled)
     # A floor or a wall that runs on past the edge is its own twin in a doorway too.
     feet, (low, high) = flattened(readings.points, seen.to_camera)[:, :2], seen.surface.bounds
     with np.errstate(invalid="ignore"):

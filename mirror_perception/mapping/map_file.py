@@ -7,7 +7,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mirror_perception.core.mirror import SurfaceState
 from mirror_perception.mapping.entries import Entry
 from mirror_perception.mapping.map_format import Document, MapFileError, parse_map, read_text
 from mirror_perception.mapping.map_text import edited, new_map_text
@@ -41,6 +40,8 @@ class MapFile:
         self.map = SurfaceMap(self._document.frame)
         self._found: dict[int, Entry] = {}
         self._declared: list[Entry] = []
+        self.unsaved: list[Entry] = []
+        """Declared here, and not in the file yet."""
         self.take(Exchange(self._document, {}))
         if is_new:
             try:
@@ -59,6 +60,11 @@ class MapFile:
             if exchange.fault:
                 raise MapFileError(exchange.fault)
 
+    def declare(self, entry: Entry) -> None:
+        """It takes effect at once, and is saved with the next changes."""
+        self.unsaved = [*self.unsaved, entry]
+        self._declare(self.map.store.declared)
+
     def changes(self) -> Changes:
         ours = self.map.store.entries()
         changes: Changes = {number: None for number in self._found if number not in ours}
@@ -67,7 +73,7 @@ class MapFile:
 
     def exchange(self, changes: Changes) -> Exchange:
         """It does not touch the map. A broken file raises, and is never written over."""
-        if not changes:
+        if not changes and not self.unsaved:
             return Exchange(self._read(), {})
         try:
             with self._lock():
@@ -75,9 +81,10 @@ class MapFile:
                 present = before.found
                 # What others have added or deleted since the last exchange stands.
                 written = {n: e for n, e in changes.items() if (n in self._found) == (n in present)}
-                after = parse_map(edited(before, written), self.path)
+                added = [entry for entry in self.unsaved if entry not in before.declared]
+                after = parse_map(edited(before, written, added), self.path)
                 expected = {n: entry for n, entry in (present | written).items() if entry}
-                if (after.declared, after.found) != (before.declared, expected):
+                if after.found != expected or {*after.declared} != {*before.declared, *added}:
                     raise OSError("its layout is one that cannot be edited safely")
                 if self._read() is not before:
                     return Exchange(self._document, {})
@@ -93,15 +100,15 @@ class MapFile:
         news = [n for n in sorted({*found, *self._found}) if found.get(n) != self._found.get(n)]
         for number in reversed(news):
             store.take_found(number, found.get(number), is_ours=number in exchange.written)
-        unsettled = [each for each in store if each.id in news and each.id not in exchange.written]
-        if declared != self._declared:
-            store.take_declared(declared)
-            unsettled = list(store)
-        # At the start there is nothing but the file, which has no need of that.
-        for surface in unsettled if self.map.pose else ():
-            if not surface.is_declared and surface.state is not SurfaceState.OPEN:
-                store.settle(surface)
-        self._found, self._declared = found, declared
+        self.unsaved = [entry for entry in self.unsaved if entry not in declared]
+        self._declare(declared)
+        self.map.settle(s for s in store if s.id in news and s.id not in exchange.written)
+        self._found = found
+
+    def _declare(self, saved: list[Entry]) -> None:
+        if (declared := [*saved, *self.unsaved]) != self._declared:
+            self.map.declare(declared)
+            self._declared = declared
 
     def _read(self) -> Document:
         # An editor may move the file away for a moment. If it stays away, it is written again.

@@ -11,7 +11,7 @@ import yaml
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.mirror import Kind
 from mirror_perception.fitting.readings import unit
-from mirror_perception.mapping.entries import Entry, Finding, area_vector
+from mirror_perception.mapping.entries import Entry, Finding, area_vector, upright_outline
 
 FORMAT = 1
 _MOST_BYTES, _MOST_SURFACES, _MOST_CORNERS, _DEEPEST = 8_000_000, 10_000, 500, 12
@@ -148,9 +148,7 @@ def _outline(node: yaml.Node, keys: dict[str, yaml.Node]) -> tuple[tuple[float, 
     if "outline" in keys and not upright:
         outline = tuple(_numbers(corner, 3) for corner in _list(keys["outline"], _MOST_CORNERS))
     elif len(upright) == 3 and "outline" not in keys:
-        start, end, heights = (_numbers(keys[key], 2) for key in upright)
-        low, high = sorted(heights)
-        outline = (*start, low), (*end, low), (*end, high), (*start, high)
+        outline = upright_outline(*(_numbers(keys[key], 2) for key in upright))
     else:
         raise _LineError(node, "a surface needs either from, to and heights, or an outline")
     if len(outline) < 3:

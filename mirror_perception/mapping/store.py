@@ -76,6 +76,7 @@ class SurfaceStore:
         self._corners[surface.id] = corners_of(surface, 0.05 if surface.is_declared else 0.4)
         self._entries.pop(surface.id, None)
         self._indexes, self.revision = {}, self.revision + 1
+        surface.revision = self.revision
 
     def settle(self, surface: Surface) -> None:
         """Draws the consequences of a change to a found surface's grid."""
@@ -153,6 +154,10 @@ class SurfaceStore:
                 self.add(present)
         if entry is not None:
             self.add(surface_of(entry, number, self.frame))
+
+    @property
+    def declared(self) -> list[Entry]:
+        return [entry for entry, _ in self._declared]
 
     def take_declared(self, entries: Sequence[Entry]) -> None:
         """All of them. Those that are as they were keep their ids."""

@@ -50,6 +50,8 @@ class Surface:
     """Metres by which the world frame has jumped since then."""
     placed_at: float = -np.inf
     """The odometer's reading when its plane last did."""
+    revision: int = 0
+    """The store's, when it last changed."""
     is_stored: bool = False
     """Whether its place comes from the map file, and not from this run's localisation."""
 

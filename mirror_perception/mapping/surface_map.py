@@ -1,6 +1,6 @@
 """The world's mirrors, glass walls and openings. Detection writes it; every output reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from mirror_perception.fitting.locate import Detections
 from mirror_perception.mapping.alignment import align
 from mirror_perception.mapping.association import overlap
 from mirror_perception.mapping.casting import cast, nearest_hits
-from mirror_perception.mapping.map_format import read_map
+from mirror_perception.mapping.entries import Entry
+from mirror_perception.mapping.map_format import Document, read_map
 from mirror_perception.mapping.placement import Placement
 from mirror_perception.mapping.projection import FARTHEST, Projection
 from mirror_perception.mapping.store import SurfaceStore
@@ -51,6 +52,10 @@ class SurfaceMap:
         """Reads a map file, and never writes it. `MapFile` keeps one up to date."""
         document = read_map(Path(path))
         document.require_frame(frame, Path(path))
+        return cls.of(document)
+
+    @classmethod
+    def of(cls, document: Document) -> "SurfaceMap":
         surface_map = cls(document.frame)
         for number, entry in document.found.items():
             surface_map.store.take_found(number, entry)
@@ -82,6 +87,17 @@ class SurfaceMap:
             return [each.as_mirror(each.pose, from_origin=False) for each in surfaces]
         to_camera = np.linalg.inv(camera)
         return [each.as_mirror(to_camera @ each.pose) for each in surfaces]
+
+    def declare(self, entries: Sequence[Entry]) -> None:
+        """These take the place of all declared surfaces. What was found there gives way."""
+        self.store.take_declared(entries)
+        self.settle(self.store)
+
+    def settle(self, surfaces: Iterable[Surface]) -> None:
+        """After a change from outside. At the start there is only a file, which has no need."""
+        for surface in surfaces if self.pose else ():
+            if not surface.is_declared and surface.state is not SurfaceState.OPEN:
+                self.store.settle(surface)
 
     def move_to(self, pose: Pose, stamp: float) -> None:
         """Call it for every frame, in order."""

@@ -13,6 +13,7 @@ Fields = dict[str, Any]
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+LASER_SCAN = "sensor_msgs/msg/LaserScan"
 
 
 def stamp_of(message: Message) -> float:

@@ -61,7 +61,7 @@ def camera_from(info: Message, *, rectified: bool = False) -> Camera:
     return camera.checked()
 
 
-def info_fields(header: Message, camera: Camera, source: Message | None = None) -> Fields:
+def info_fields(header: Message | Fields, camera: Camera, source: Message | None = None) -> Fields:
     """`source` is passed on whole, with its rectification, if it already describes `camera`."""
     if source is not None and camera_from(source) == camera:
         return {"header": header, **{name: getattr(source, name) for name in _FIELDS.split()}}

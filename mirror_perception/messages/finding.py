@@ -24,17 +24,41 @@ def find_topics(
     images: Mapping[str, Message], infos: Mapping[str, Message], named: Topics
 ) -> Topics:
     """Completes `named`. Only one of the info topics may stay empty."""
+    return _with_infos(*_only(_pairs(images, named)), images, infos, named)
+
+
+def find_cameras(
+    images: Mapping[str, Message], infos: Mapping[str, Message], named: Topics
+) -> list[Topics]:
+    """The same for every camera. Each has a frame of its own."""
+    by_frame: dict[str, list[tuple[str, str]]] = {}
+    for pair in (pairs := _pairs(images, named)):
+        by_frame.setdefault(frame_of(images[pair[0]]), []).append(pair)
+    is_registered = frame_of(images[pairs[0][0]]) == frame_of(images[pairs[0][1]])
+    groups = by_frame.values() if is_registered else [pairs]
+    return [_with_infos(*_only(group), images, infos, named) for group in groups]
+
+
+def _pairs(images: Mapping[str, Message], named: Topics) -> list[tuple[str, str]]:
     colors = _candidates("rgb", named.rgb, images, check_color)
     depths = _candidates("depth", named.depth, images, check_depth)
     # Grey images beside colour ones are a stereo pair's infrared.
     colors = [t for t in colors if "mono" not in encoding_of(images[t])] or colors
     colors = [t for t in colors if "bayer" not in encoding_of(images[t])] or colors
     pairs = list(product(colors, depths))
-    pairs = [p for p in pairs if frame_of(images[p[0]]) == frame_of(images[p[1]])] or pairs
+    return [p for p in pairs if frame_of(images[p[0]]) == frame_of(images[p[1]])] or pairs
+
+
+def _only(pairs: list[tuple[str, str]]) -> tuple[str, str]:
     if len(pairs) > 1:
         choices = "".join(f"\n  --rgb-topic {rgb} --depth-topic {depth}" for rgb, depth in pairs)
         raise AmbiguousTopicsError(f"several topics could be the camera's; choose one of:{choices}")
-    ((rgb, depth),) = pairs
+    return pairs[0]
+
+
+def _with_infos(
+    rgb: str, depth: str, images: Mapping[str, Message], infos: Mapping[str, Message], named: Topics
+) -> Topics:
     rgb_info = _info_of(rgb, named.rgb_info, infos)
     depth_info = _info_of(depth, named.depth_info, infos)
     if not rgb_info and not depth_info:

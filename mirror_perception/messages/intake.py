@@ -2,13 +2,13 @@
 
 from collections import deque
 
-from mirror_perception.core.errors import InputError
 from mirror_perception.core.topics import is_rectified
 from mirror_perception.messages import Message, frame_of, stamp_of
 from mirror_perception.messages.cameras import Infos
 from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.images import check_color, check_depth
 from mirror_perception.messages.pairing import Pairer, Stamped
+from mirror_perception.messages.transforms import add_transforms
 from mirror_perception.motion.tf_poses import TfPoses
 
 STREAMS = ("rgb", "depth")
@@ -31,7 +31,7 @@ class Intake:
         so its old pairs give way to new ones."""
         self.pairer: Pairer[Message] = Pairer(tolerance, is_recorded=not is_live)
         self.infos = {stream: Infos() for stream in STREAMS}
-        self.wait, self._poses = wait, TfPoses(world_frame)
+        self.wait, self.poses = wait, TfPoses(world_frame)
         self._pair = self.pairer.take if is_live else self.pairer.take_oldest
         self._waiting: deque[tuple[Stamped[Message], Stamped[Message]]] = deque()
         self._began: float | None = None
@@ -50,18 +50,7 @@ class Intake:
         self._topics[stream] = topic
 
     def add_transforms(self, message: Message, *, is_static: bool) -> None:
-        """Takes in every good one, and then raises if one was bad."""
-        fault = None
-        for each in message.transforms:
-            move, turn = each.transform.translation, each.transform.rotation
-            values = move.x, move.y, move.z, turn.x, turn.y, turn.z, turn.w
-            child, stamp = each.child_frame_id.lstrip("/"), None if is_static else stamp_of(each)
-            try:
-                self._poses.buffer.add(frame_of(each), child, stamp, values)
-            except InputError as error:
-                fault = error
-        if fault is not None:
-            raise fault
+        add_transforms(self.poses.buffer, message, is_static=is_static)
 
     def take(self, now: float) -> Capture | None:
         while not self._waiting or not self._is_due(self._waiting[0][1], now):
@@ -78,9 +67,9 @@ class Intake:
             self.infos["depth"],
             depth.arrival,
             depth.stamp,
-            self._poses.place(frame, stamp_of(depth.message)),
+            self.poses.place(frame, stamp_of(depth.message)),
             (is_rectified(self._topics["rgb"]), is_rectified(self._topics["depth"])),
-            bool(self._scan_frame) and self._poses.belongs_to_robot(self._scan_frame, frame),
+            bool(self._scan_frame) and self.poses.belongs_to_robot(self._scan_frame, frame),
         )
 
     def _is_due(self, depth: Stamped[Message], now: float) -> bool:
@@ -88,5 +77,5 @@ class Intake:
             return True
         frame = frame_of(depth.message)
         # At the start, the first transform may still be on its way.
-        is_settled = self._poses.is_linked(frame) or now - (self._began or 0) >= self.wait
-        return is_settled and self._poses.is_ready(frame, stamp_of(depth.message))
+        is_settled = self.poses.is_linked(frame) or now - (self._began or 0) >= self.wait
+        return is_settled and self.poses.is_ready(frame, stamp_of(depth.message))

@@ -17,15 +17,19 @@ from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import level_frame, optical_frame
 from mirror_perception.correction.beams import Band
 from mirror_perception.correction.cloud import thinned_cloud
+from mirror_perception.correction.keepout import GridLayout, keepout_grid
 from mirror_perception.correction.result import Result
 from mirror_perception.correction.scan import Scanner
+from mirror_perception.mapping.barrier import BarrierFeed
 from mirror_perception.mapping.surface_map import SurfaceMap
-from mirror_perception.messages import CAMERA_INFO, IMAGE, Fields, Message
+from mirror_perception.messages import CAMERA_INFO, IMAGE, LASER_SCAN, Fields, Message
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.capture import Label
 from mirror_perception.messages.images import image_fields
+from mirror_perception.messages.lidar import LIDAR
 from mirror_perception.messages.mirrors import markers_fields, mirrors_fields
-from mirror_perception.messages.ranges import cloud_fields, scan_fields, transform_fields
+from mirror_perception.messages.ranges import cloud_fields, grid_fields, scan_fields
+from mirror_perception.messages.transforms import transform_fields
 
 TOPICS = {
     "depth/image": IMAGE,
@@ -33,7 +37,7 @@ TOPICS = {
     "mask": IMAGE,
     "mirrors": "mirror_perception/msg/MirrorArray",
     "points": "sensor_msgs/msg/PointCloud2",
-    "scan": "sensor_msgs/msg/LaserScan",
+    "scan": LASER_SCAN,
     "markers": "visualization_msgs/msg/MarkerArray",
     "overlay": IMAGE,
     "materials": IMAGE,
@@ -43,9 +47,9 @@ TOPICS = {
 MATERIAL_TOPICS = ("materials", "materials/color")
 LEGEND = "materials/legend", "mirror_perception/msg/MaterialLegend"
 MAP = "map", TOPICS["mirrors"]
-OUTPUTS = (*TOPICS, LEGEND[0], MAP[0])
-TRANSFORMS = "/tf", "tf2_msgs/msg/TFMessage"
-STATIC_TRANSFORMS = "/tf_static", TRANSFORMS[1]
+KEEPOUT = "keepout", "nav_msgs/msg/OccupancyGrid"
+LATCHED_TOPICS = dict((LEGEND, MAP, KEEPOUT))
+OUTPUTS = (*TOPICS, *LATCHED_TOPICS, LIDAR[0])
 _SECONDS_A_SURFACE = 0.002
 """A message of a thousand surfaces takes long to make, so a larger map is sent less often."""
 _MAP_PERIOD = 0.25
@@ -74,10 +78,12 @@ class Outputs:
         self._header: Message | None = None
         self._marked_at, self._scanner, self._video = -math.inf, Scanner(), 0
         self._map_sent: tuple[object, float] = None, -math.inf
+        self._barriers = BarrierFeed(surface_map.store)
+        self._keepout: tuple[str, GridLayout, Array] | None = None
 
     @property
     def wanted(self) -> bool:
-        return any(map(self._outlet.wants, (*TOPICS, MAP[0])))
+        return any(map(self._outlet.wants, (*TOPICS, MAP[0], KEEPOUT[0])))
 
     @property
     def materials_wanted(self) -> bool:
@@ -106,16 +112,19 @@ class Outputs:
         self._send("materials/color", lambda: image_fields(header, material_colors(materials)))
 
     def publish_map(self, now: float) -> None:
-        """Sends it if it has changed, and was not sent just now. `now` is seconds on any clock."""
+        """Sends it and its keep-out grid if they have changed, and were not sent just now. `now` is
+        seconds on any clock."""
         pose, revision = self._map.pose, self._map.store.revision
         # Without TF it is given as the camera sees it, which changes with every move.
         has_moved = pose is not None and pose.epoch is not None and len(self._map.store)
-        version = revision, pose and (pose if has_moved else pose.epoch is None and pose.frame)
+        place = pose and (pose if has_moved else pose.epoch is None and pose.frame)
+        version = revision, place, self.settings.scan_max_height
         if version == self._map_sent[0] or now - self._map_sent[1] < max(self._period, _MAP_PERIOD):
             return
         header, mirrors = self._surfaces(self._header)
         listed = [mirror for mirror in mirrors if mirror.state is not SurfaceState.CANDIDATE]
         self._outlet.send(MAP[0], mirrors_fields(header, listed))
+        self._send_keepout()
         self._map_sent = version, now
 
     def place_frames(self, label: Label, mount: CameraMount) -> None:
@@ -148,17 +157,36 @@ class Outputs:
     def _period(self) -> float:
         return _SECONDS_A_SURFACE * len(self._map.store)
 
-    def _surfaces(self, header: Message | None) -> tuple[Message | Fields, list[Mirror]]:
-        """Those that the robot is using, in their TF frame. With none, those that are saved."""
+    @property
+    def _frame_in_use(self) -> str:
+        """That of the surfaces that the robot is using. With none, that of the saved ones."""
         pose, frame = self._map.pose, self._map.frame
-        if pose is not None and (
-            self._map.has_surfaces(pose.frame) or not self._map.has_surfaces(frame)
-        ):
-            if pose.epoch is not None and header is not None:
-                return header, self._map.mirrors(pose.frame, pose.matrix)
-            frame = frame if pose.epoch is not None else pose.frame
-        stamp = {} if header is None else {"stamp": header.stamp}
-        return {**stamp, "frame_id": frame}, self._map.mirrors(frame)
+        if pose and (self._map.has_surfaces(pose.frame) or not self._map.has_surfaces(frame)):
+            return pose.frame
+        return frame
+
+    @property
+    def _tf_frame(self) -> str:
+        pose = self._map.pose
+        return self._map.frame if pose is None or pose.epoch is not None else self._frame_in_use
+
+    def _surfaces(self, header: Message | None) -> tuple[Message | Fields, list[Mirror]]:
+        pose = self._map.pose
+        if header is not None and pose and self._frame_in_use != self._tf_frame:
+            return header, self._map.mirrors(pose.frame, pose.matrix)
+        return self._map_header(self._tf_frame), self._map.mirrors(self._tf_frame)
+
+    def _map_header(self, frame: str) -> Fields:
+        return {"frame_id": frame} | ({} if self._header is None else {"stamp": self._header.stamp})
+
+    def _send_keepout(self) -> None:
+        self._barriers.changes()
+        frame, sent = self._tf_frame, self._keepout
+        barriers = [each for each in self._barriers.barriers.values() if each.frame == frame]
+        layout, cells = keepout_grid(barriers, self.settings.scan_max_height)
+        if sent is None or sent[:2] != (frame, layout) or not np.array_equal(sent[2], cells):
+            self._outlet.send(KEEPOUT[0], grid_fields(self._map_header(frame), layout, cells))
+            self._keepout = frame, layout, cells
 
     def _send_markers(self, header: Message) -> None:
         stamp, period = header.stamp.sec + 1e-9 * header.stamp.nanosec, self._period

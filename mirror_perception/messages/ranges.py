@@ -1,12 +1,10 @@
-"""The cloud, the scan and the scan's transform, as messages."""
-
-import math
+"""The cloud, the scan and the keep-out grid, as messages."""
 
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.pose import rotation_vector
 from mirror_perception.correction import beams
+from mirror_perception.correction.keepout import GridLayout
 from mirror_perception.messages import Fields, Message
 
 _FLOAT32 = 7
@@ -46,13 +44,8 @@ def scan_fields(header: Message, frame: str, ranges: Array, farthest: float) -> 
     }
 
 
-def transform_fields(stamp: Message, parent: str, child: str, rotation: Array) -> Fields:
-    """A `TransformStamped`. The 3x3 takes points from the child's frame to the parent's."""
-    turn = rotation_vector(rotation)
-    half = float(np.linalg.norm(turn)) / 2
-    quaternion = *(turn * np.sinc(half / np.pi) / 2).tolist(), math.cos(half)
-    return {
-        "header": {"stamp": stamp, "frame_id": parent},
-        "child_frame_id": child,
-        "transform": {"rotation": dict(zip("xyzw", quaternion, strict=True))},
-    }
+def grid_fields(header: Fields, layout: GridLayout, cells: Array) -> Fields:
+    position = dict(zip("xy", layout.origin, strict=True))
+    info = {"resolution": layout.resolution, "height": layout.shape[0], "width": layout.shape[1]}
+    origin = {"position": position, "orientation": {"w": 1.0}}
+    return {"header": header, "info": info | {"origin": origin}, "data": cells.ravel()}

@@ -15,7 +15,7 @@ from mirror_perception.core.pose import CameraMount
 from mirror_perception.detection.depth_monitor import fitting_scale
 from mirror_perception.fitting.floor import heights, lowest_level
 from mirror_perception.fitting.readings import unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_perception.motion.sure_floor import sure_floor
 
 _HISTORY, _EVERY = 41, 5
@@ -70,15 +70,15 @@ class FloorEstimator:
         if stated.height is None and is_due:
             self.measure(mask, corrected, frame.camera, stated)
         elif stated.height is not None and not self._agrees and (is_due or self.doubt):
-            self._compare(Survey(mask, corrected.metres, frame.camera, stated), corrected)
+            self._compare(SampledFrame(mask, corrected.metres, frame.camera, stated), corrected)
         return self.best(stated)
 
     def measure(
         self, mask: Array, depth: Depth, camera: Camera, stated: CameraMount | None = None
     ) -> None:
-        survey = Survey(mask, depth.metres, camera, stated)
-        floor = sure_floor(survey)
-        if floor is None or self._is_another_level(floor, survey):
+        sampled = SampledFrame(mask, depth.metres, camera, stated)
+        floor = sure_floor(sampled)
+        if floor is None or self._is_another_level(floor, sampled):
             return
         if (height := 1 / float(np.linalg.norm(floor))) > _HIGHEST_CAMERA:
             self.doubt = (
@@ -94,14 +94,14 @@ class FloorEstimator:
         if self.mount is None or _differ(now, self.mount):
             self.mount = now
 
-    def _compare(self, survey: Survey, depth: Depth) -> None:
-        stated, floor = survey.mount.height, lowest_level(survey)
+    def _compare(self, sampled: SampledFrame, depth: Depth) -> None:
+        stated, floor = sampled.mount.height, lowest_level(sampled)
         assert stated is not None
         if floor is not None:
-            height, points = 1 / float(np.linalg.norm(floor)), survey.grid.points
+            height, points = 1 / float(np.linalg.norm(floor)), sampled.grid.points
             self._agrees, self.doubt = abs(height / stated - 1) < _SAME_HEIGHT, ""
             # At the top of a stair, or before a shiny floor, something is nearer than that.
-            drops = points[survey.normals @ unit(floor) > _PARALLEL] @ unit(floor)
+            drops = points[sampled.normals @ unit(floor) > _PARALLEL] @ unit(floor)
             is_scaled = height > _OTHER_UNIT * stated and not np.any(drops < 1.5 * stated)
             if is_scaled and height - stated > _LEAST_EXCESS:
                 self.doubt = (
@@ -111,7 +111,7 @@ class FloorEstimator:
         if self.doubt:
             raise DepthUnitError(self.doubt)
 
-    def _is_another_level(self, floor: Array, survey: Survey) -> bool:
+    def _is_another_level(self, floor: Array, sampled: SampledFrame) -> bool:
         """A table that fills the view must never become the floor: it would leave the scan.
         A lower level replaces the known one only when that is out of sight."""
         if not self._floors:
@@ -121,8 +121,8 @@ class FloorEstimator:
             return False
         lower_by = 1 / np.linalg.norm(floor) - 1 / np.linalg.norm(known)
         if lower_by > _OTHER_LEVEL:
-            on_known = np.abs(heights(survey.grid, known)) < _OTHER_LEVEL / 2
-            return bool(np.mean(on_known & (survey.normals @ unit(known) > 0.9)) > _IN_VIEW)
+            on_known = np.abs(heights(sampled.grid, known)) < _OTHER_LEVEL / 2
+            return bool(np.mean(on_known & (sampled.normals @ unit(known) > 0.9)) > _IN_VIEW)
         return bool(lower_by < -_OTHER_LEVEL)
 
 

@@ -11,6 +11,8 @@ from mirror_perception.motion.transform_buffer import TransformBuffer
 _BASES = ("base_footprint", "base_link")
 _LOWEST_CAMERA = 0.03
 """Metres. A base frame that is nearer to the camera's height than this is not on the floor."""
+_LONGEST_LAG = 0.5
+"""Seconds."""
 _OPTICAL = rigid(rotation_vector(CameraMount(None).rotation))
 
 
@@ -28,7 +30,7 @@ class Placement:
 class TfPoses:
     def __init__(self, world_frame: str) -> None:
         """Where TF does not reach `world_frame` yet, poses are in odom. `none` gives no poses."""
-        self.buffer, self._world = TransformBuffer(), world_frame
+        self.buffer, self.world = TransformBuffer(), world_frame
         self._body_frame = "", False
 
     def is_linked(self, frame: str) -> bool:
@@ -44,9 +46,7 @@ class TfPoses:
         is_body_frame = self._is_body_frame(frame, matrix if on_base is None else on_base)
         to_frame = _OPTICAL if is_body_frame else np.eye(4)
         if matrix is not None:
-            pose = Pose(matrix @ to_frame, smooth[-1])
-            if corrections:
-                pose = Pose(self.buffer.held(corrections, stamp) @ pose.matrix, self._world, pose)
+            (pose,) = self._poses([matrix @ to_frame], smooth, corrections, stamp)
         if on_base is None:
             return Placement(pose, is_body_frame=is_body_frame)
         on_base = on_base @ to_frame
@@ -56,6 +56,26 @@ class TfPoses:
         is_jointed = mount.height is not None and self.buffer.moves(to_base)
         return Placement(pose, mount, is_jointed, is_body_frame)
 
+    def sweep(self, frame: str, start: float, end: float) -> tuple[Pose, Pose] | None:
+        """A lidar's poses at two stamps. TF's latest stands in for one that is late."""
+        smooth, corrections = self._paths(frame)
+        if not smooth or not self.buffer.reaches(smooth, start - _LONGEST_LAG):
+            return None
+        is_late = not self.buffer.reaches(smooth, start)
+        first, last = (self.buffer.lookup(smooth, stamp) for stamp in (start, end))
+        if first is None and is_late:
+            first = self.buffer.lookup(smooth, 0)
+        if first is None:
+            return None
+        poses = self._poses([first, first if last is None else last], smooth, corrections, start)
+        return poses[0], poses[1]
+
+    def to_world(self, frame: str) -> Array | None:
+        """The latest 4x4 from any frame to the world's."""
+        path = self.buffer.ancestors(frame)
+        is_linked = self.world in path
+        return self.buffer.lookup(path[: path.index(self.world) + 1], 0) if is_linked else None
+
     def belongs_to_robot(self, frame: str, camera: str) -> bool:
         """Whether hanging `frame` on the camera's would give it a second parent, or make a loop."""
         parents = self.buffer.ancestors(frame)[1:2]
@@ -63,6 +83,15 @@ class TfPoses:
         return (
             is_standard or frame in self.buffer.ancestors(camera) or parents not in ([], [camera])
         )
+
+    def _poses(
+        self, matrices: list[Array], smooth: list[str], corrections: list[str], stamp: float
+    ) -> list[Pose]:
+        poses = [Pose(matrix, smooth[-1]) for matrix in matrices]
+        if not corrections:
+            return poses
+        correction = self.buffer.held(corrections, stamp)
+        return [Pose(correction @ pose.matrix, self.world, pose) for pose in poses]
 
     def _is_body_frame(self, frame: str, to_level: Array | None) -> bool:
         """As an optical frame, it would look at the ceiling."""
@@ -73,11 +102,11 @@ class TfPoses:
 
     def _paths(self, frame: str) -> tuple[list[str], list[str]]:
         """From the camera to odom, and from there to the world. Either may be empty."""
-        if self._world == "none":
+        if self.world == "none":
             return [], []
         path = self.buffer.ancestors(frame)
-        if has_world := self._world in path[1:]:
-            path = path[: path.index(self._world) + 1]
+        if has_world := self.world in path[1:]:
+            path = path[: path.index(self.world) + 1]
         odom = _index_of(("odom",), path[:-1] if has_world else path)
         if odom is None:
             return path * has_world, []

@@ -15,6 +15,8 @@ from mirror_perception.recordings.calibration import read_calibration
 from mirror_perception.recordings.images import read_color, read_depth, read_photo
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+TERMS = "terms.txt"
+"""The file that says under what terms a folder's frames and labels may be used."""
 _DEPTH_SUFFIXES = (".png", ".pgm", ".tif", ".tiff", ".npy")
 _COLOR_FOLDERS = ("image", "rgb", "color", "colour")
 _CALIBRATIONS = ("camera.yaml", "camera.yml", "camera_info.yaml")

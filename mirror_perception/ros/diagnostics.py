@@ -21,6 +21,7 @@ _WARNINGS = (
     State.BLIND,
     State.NOT_LOCALISED,
     State.MAP_FILE,
+    State.LIDAR,
     State.MATERIAL_FAILURE,
 )
 _LEVELS = {

@@ -8,6 +8,7 @@ from functools import partial
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import NodeSettings
 from mirror_perception.core.states import Report, State
@@ -15,13 +16,16 @@ from mirror_perception.core.topics import HOW_TO_REGISTER
 from mirror_perception.messages import CAMERA_INFO, Message
 from mirror_perception.messages.capture import Capture
 from mirror_perception.messages.intake import Intake
-from mirror_perception.messages.outputs import STATIC_TRANSFORMS, TRANSFORMS
 from mirror_perception.ros.health import Health
-from mirror_perception.ros.subscription import IMAGES, MatchedSubscription, Offer, transports_of
+from mirror_perception.ros.subscription import (
+    IMAGES,
+    MatchedSubscription,
+    subscribe_to_tf,
+    transports_of,
+)
 
 _SILENCE = 2.0
 """Seconds without a message, or without a pair, that count as a fault."""
-_TF_QUEUE = 100
 
 _log = logging.getLogger(__name__)
 
@@ -50,19 +54,18 @@ class Inputs:
                 IMAGES,
                 partial(self._on_image, stream),
             )
-        self._transforms = []
-        if world_frame != "none":
-            moving, fixed = (partial(self._on_transforms, static) for static in (False, True))
-            self._transforms.append(
-                MatchedSubscription(node, TRANSFORMS[:1], TRANSFORMS[1:], moving, _TF_QUEUE)
-            )
-            Offer(*STATIC_TRANSFORMS, latched=True).subscribe(node, fixed, _TF_QUEUE)
+        uses_tf = world_frame != "none"
+        self._transforms = [subscribe_to_tf(node, self._on_transforms)] if uses_tf else []
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(0.25, self._follow_publishers, clock=steady)
 
     def retune(self, settings: NodeSettings) -> None:
         self.pairer.tolerance = settings.max_stamp_difference
         self._intake.wait = settings.max_transform_wait * (settings.world_frame != "none")
+
+    def to_world(self, frame: str) -> Array | None:
+        with self._changed:
+            return self._intake.poses.to_world(frame)
 
     def wake(self) -> None:
         with self._changed:

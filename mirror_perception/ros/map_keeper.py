@@ -29,7 +29,7 @@ class MapKeeper:
             else:
                 self._file.take(answer)
                 # A look at the file, with nothing to save, says nothing of whether saving works.
-                if done.job or not self._file.changes():
+                if done.job or answer.fault or not self._file.changes():
                     self._report(answer.fault)
         if not self._is_busy and (now := time.monotonic()) >= self._look_at:
             changes = self._file.changes() if now >= self._save_at else {}

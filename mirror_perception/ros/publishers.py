@@ -8,14 +8,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields
 from mirror_perception.messages.mirrors import legend_fields
-from mirror_perception.messages.outputs import (
-    LEGEND,
-    MAP,
-    MATERIAL_TOPICS,
-    STATIC_TRANSFORMS,
-    TOPICS,
-    TRANSFORMS,
-)
+from mirror_perception.messages.outputs import LATCHED_TOPICS, LEGEND, MATERIAL_TOPICS, TOPICS
+from mirror_perception.messages.transforms import STATIC_TRANSFORMS, TRANSFORMS
 from mirror_perception.ros.messages import message_class, to_ros
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -24,17 +18,15 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class Publishers:
     def __init__(self, node: Node, legend: Sequence[Material]) -> None:
         self.name: str = node.get_fully_qualified_name()
+        self._kinds = TOPICS | LATCHED_TOPICS
         self._publishers = {
-            topic: node.create_publisher(message_class(kind), f"~/{topic}", 5)
-            for topic, kind in TOPICS.items()
+            topic: node.create_publisher(
+                message_class(kind), f"~/{topic}", 5 if topic in TOPICS else LATCHED
+            )
+            for topic, kind in self._kinds.items()
             if legend or topic not in MATERIAL_TOPICS
         }
-        topic, kind = LEGEND
-        self._legend = node.create_publisher(message_class(kind), f"~/{topic}", LATCHED)
-        self._legend.publish(to_ros(kind, legend_fields(legend)))
-        self._publishers[MAP[0]] = node.create_publisher(
-            message_class(MAP[1]), f"~/{MAP[0]}", LATCHED
-        )
+        self.send(LEGEND[0], legend_fields(legend))
         self._static: dict[str, Fields] = {}
         self._transforms = {
             topic: node.create_publisher(message_class(kind), topic, qos)
@@ -45,7 +37,7 @@ class Publishers:
         return topic in self._publishers and self._publishers[topic].get_subscription_count() > 0
 
     def send(self, topic: str, fields: Fields) -> None:
-        self._publishers[topic].publish(to_ros(TOPICS.get(topic, MAP[1]), fields))
+        self._publishers[topic].publish(to_ros(self._kinds[topic], fields))
 
     def send_transform(self, fields: Fields, *, is_static: bool) -> None:
         topic, kind = STATIC_TRANSFORMS if is_static else TRANSFORMS

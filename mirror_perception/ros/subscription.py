@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -10,9 +11,11 @@ from rclpy.subscription import Subscription
 
 from mirror_perception.core.topics import TRANSPORTS, base_of, names_of
 from mirror_perception.messages import COMPRESSED_IMAGE, IMAGE, Message
+from mirror_perception.messages.transforms import STATIC_TRANSFORMS, TRANSFORMS
 from mirror_perception.ros.messages import message_class
 
 IMAGES = (IMAGE, COMPRESSED_IMAGE)
+_TF_QUEUE = 100
 
 _log = logging.getLogger(__name__)
 
@@ -94,3 +97,17 @@ class MatchedSubscription:
             self._offer = offer
             self.name = self._subscription.topic_name
             _log.info("Listening to %s", replace(offer, topic=self.name))
+
+
+def subscribe_to_tf(
+    node: Node,
+    callback: Callable[[bool, Message], None],
+    topics: Sequence[str] = (TRANSFORMS[0], STATIC_TRANSFORMS[0]),
+) -> MatchedSubscription:
+    """The callback is told whether the transforms are static. Returns the moving ones'."""
+    Offer(topics[1], TRANSFORMS[1], latched=True).subscribe(
+        node, partial(callback, True), _TF_QUEUE
+    )
+    return MatchedSubscription(
+        node, topics[:1], TRANSFORMS[1:], partial(callback, False), _TF_QUEUE
+    )

@@ -1,19 +1,22 @@
 """What each command does. A docstring is the command's help."""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import Protocol
 
-from mirror_perception import DEMO_CLIP
+from mirror_perception import DEMO_BAG, DEMO_CLIP
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import ASSUMED_RATE, CameraSettings, Settings
+from mirror_perception.core.topics import Topics
 from mirror_perception.ros import require_ros
 from mirror_perception.tools.program import settings_from, topics_from
 
-if TYPE_CHECKING:
-    from mirror_perception.tools.run.bag import BagSummary
-    from mirror_perception.tools.run.results import Summary
-
 _FOLDER_RATE = 5.0
+
+
+class _Summary(Protocol):
+    @property
+    def is_complete(self) -> bool: ...
 
 
 def run(options: Namespace) -> int:
@@ -34,16 +37,38 @@ def run(options: Namespace) -> int:
     return _finish(process_bag(options.input, options.out, settings, *choices))
 
 
+def survey(options: Namespace) -> int:
+    """Make a map file, a keep-out mask and a page to review them from the bags of a drive."""
+    from mirror_perception.tools.survey import command
+
+    settings = replace(settings_from(options, CameraSettings), material_model="none")
+    named = topics_from(options)
+    return _finish(command.survey(options.bags, options.out, settings, named, options.nav_map))
+
+
+def label(options: Namespace) -> int:
+    """Write a bag as a frame folder whose mirror masks come from a map file, to train on."""
+    from mirror_perception.tools import label
+
+    settings, named = settings_from(options, CameraSettings), topics_from(options)
+    return _finish(label.label(options.bag, options.out, settings, named, options.every))
+
+
 def demo(options: Namespace) -> int:
-    """Run the default model on a short rendered clip, and write a report."""
-    if not options.ros:
-        from mirror_perception.tools.run.folder import process_folder
+    """Run the default model on a rendered clip, and survey a rendered building."""
+    from mirror_perception.tools.run.folder import process_folder
+    from mirror_perception.tools.survey.command import survey
 
-        return _finish(process_folder(DEMO_CLIP, options.out, CameraSettings(), rate=_FOLDER_RATE))
-    require_ros()
-    from mirror_perception.tools.play.demo import through_node
+    if options.ros:
+        require_ros()
+        from mirror_perception.tools.play.demo import through_node
 
-    return _finish(through_node(DEMO_CLIP, options.out))
+        clip = through_node(DEMO_CLIP, options.out)
+    else:
+        clip = process_folder(DEMO_CLIP, options.out, CameraSettings(), rate=_FOLDER_RATE)
+    settings = CameraSettings(material_model="none")
+    building = survey([DEMO_BAG], options.out / "survey", settings, Topics())
+    return _finish(clip) | _finish(building)
 
 
 def node(options: Namespace) -> None:
@@ -101,6 +126,6 @@ def bench(options: Namespace) -> None:
     report.bench(parts, settings_from(options, Settings), options.seconds)
 
 
-def _finish(summary: "Summary | BagSummary") -> int:
+def _finish(summary: _Summary) -> int:
     print(summary)
     return int(not summary.is_complete)

@@ -11,6 +11,10 @@ from mirror_perception.tools import commands
 from mirror_perception.tools.program import add_command, add_settings, add_topics, execute, within
 
 _INPUT = "a folder with image/, depth/ and camera.yaml, or a ROS 2 bag"
+_FINDING = "mirror_model", "mirror_threshold"
+_LOADING = "backend", "precision", "backbone_folder"
+_READING = "depth_scale", "max_stamp_difference", "assume_registered"
+_PLACING = "world_frame", "camera_height", "camera_pitch", "camera_roll"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -50,6 +54,34 @@ def build_parser() -> ArgumentParser:
     add_topics(run, "a bag's topics")
     add_settings(run, kind=CameraSettings)
 
+    survey = add_command(subparsers, commands.survey)
+    survey.add_argument(
+        "bags", type=Path, nargs="+", metavar="BAG", help="with colour, depth and TF"
+    )
+    survey.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
+    survey.add_argument("--map-file", default="", metavar="FILE", help="add to a copy of this one")
+    survey.add_argument(
+        "--nav-map",
+        type=Path,
+        metavar="FILE",
+        help="your Nav2 map's YAML: align the mask with it, and write a copy without phantom rooms",
+    )
+    survey.add_argument("--lidar-topic", default="", metavar="TOPIC", help="default: every scan")
+    add_topics(survey, "a camera's topics")
+    add_settings(
+        survey, *_FINDING, *_LOADING, *_READING, *_PLACING, "scan_max_height", kind=CameraSettings
+    )
+
+    label = add_command(subparsers, commands.label)
+    label.add_argument("bag", type=Path, metavar="BAG")
+    label.add_argument("--map-file", required=True, metavar="FILE", help="the reviewed map")
+    label.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    label.add_argument(
+        "--every", type=within(1, 10**6), default=1, metavar="N", help="keep only each Nth frame"
+    )
+    add_topics(label, "the camera's topics")
+    add_settings(label, *_READING, *_PLACING, kind=CameraSettings)
+
     demo = add_command(subparsers, commands.demo)
     demo.add_argument(
         "--out", type=Path, default=Path("mirror-demo"), metavar="DIR", help="default: %(default)s"
@@ -87,17 +119,15 @@ def build_parser() -> ArgumentParser:
     bench.add_argument(
         "--seconds", type=within(2.0, 86400.0), default=20.0, help="of the node's run; default: 20"
     )
-    add_settings(bench, "mirror_model", "material_model", "backend", "precision", "backbone_folder")
+    add_settings(bench, "mirror_model", "material_model", *_LOADING)
 
     models = add_command(subparsers, commands.models)
     models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")
     doctor = add_command(subparsers, commands.doctor)
     for command in (models, doctor):
         command.add_argument("names", nargs="*", metavar="MODEL", help="default: all installed")
-    loading = "backend", "precision", "backbone_folder"
-    add_settings(models, *loading)
+    add_settings(models, *_LOADING)
     doctor.add_argument("--only", choices=["models", "topics"])
     add_topics(doctor, "the camera's topics")
-    reading = "depth_scale", "max_stamp_difference", "assume_registered"
-    add_settings(doctor, *loading, *reading, kind=CameraSettings)
+    add_settings(doctor, *_LOADING, *_READING, kind=CameraSettings)
     return parser

@@ -2,7 +2,9 @@
 
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -127,6 +129,7 @@ def render(options: Namespace) -> None:
     """Render rooms with mirrors as a labelled frame folder."""
     _require("mitsuba")
     from mirror_training.scenes import clips
+    from mirror_training.scenes.building import ROUTES, building_shots, write_building_bag
     from mirror_training.scenes.cases import case_shots
     from mirror_training.scenes.render import pinhole
     from mirror_training.scenes.robot_views import robot_shots
@@ -134,17 +137,20 @@ def render(options: Namespace) -> None:
     from mirror_training.scenes.walks import walk_shots
 
     camera = pinhole(options.width, options.height, options.field_of_view)
-    sources = {
+    sources: dict[str, Callable[..., Iterator[clips.Shot]]] = {
         "random": clips.random_shots,
         "demo": clips.demo_shots,
         "cases": case_shots,
         "walks": walk_shots,
         "robot": robot_shots,
         "tour": tour_shots,
+        **{drive: partial(building_shots, drive) for drive in ROUTES},
     }
     shots = sources[options.scene](camera, options.count, options.samples, options.seed)
     require_unused(options.out)
     clips.write_clip(options.out, camera, tqdm(shots, "Rendering", options.count, unit="view"))
+    if options.scene in ROUTES:
+        write_building_bag(options.out, options.scene, options.count, options.seed)
 
 
 def cut(options: Namespace) -> None:

@@ -157,10 +157,10 @@ def _render_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--scene",
-        choices=["random", "demo", "cases", "walks", "tour", "robot"],
+        choices=["random", "demo", "cases", "walks", "tour", "building", "building-back", "robot"],
         default="random",
-        help="cases, walks and tour are the benchmarks of depth, motion and the map; robot is "
-        f"lifts, gyms, wardrobes and corridors from a low camera; {_DEFAULT}",
+        help="cases, walks, tour and building are the benchmarks of depth, motion, the map and "
+        f"survey; robot is lifts, gyms, wardrobes and corridors from a low camera; {_DEFAULT}",
     )
     parser.add_argument("--count", type=within(1, 10**6), default=600, help=_DEFAULT)
     parser.add_argument("--width", type=within(32, 4096), default=392, help=_DEFAULT)

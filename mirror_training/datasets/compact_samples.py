@@ -26,6 +26,8 @@ _SHARES = {
 }
 """Of the samples, by kind of picture and whether it has a mirror. None is for those with no mask.
 A frame has depth and a photo has none. Absent kinds leave their share to the others."""
+_MOST_A_PICTURE = 0.0012
+"""So that a handful of pictures of one kind do not take that kind's whole share."""
 _PASTED = 0.1
 _PASTED_KINDS: dict[Kind, float] = {"mirror": 0.5, "opening": 0.4, "picture": 0.1}
 _PASTING_TRIES = 4
@@ -53,7 +55,9 @@ class CompactSamples:
                 relative = errors[rows][seen] / (errors[rows][seen].mean() + 1e-6)
                 weights[seen] = np.minimum(_EASIEST + relative, _HARDEST)
             weights *= self._rarity[rows]
-            chances[rows] = _SHARES[kind] * weights / weights.sum()
+            chances[rows] = (
+                min(_SHARES[kind], _MOST_A_PICTURE * len(rows)) * weights / weights.sum()
+            )
         return np.asarray(chances / chances.sum())
 
     def draw(self, rng: Generator, chances: Array, grid: Size) -> View:

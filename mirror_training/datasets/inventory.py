@@ -9,7 +9,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
-from mirror_training.datasets.labelled import Example, Source, survey
+from mirror_training.datasets.labelled import Example, Source, read_all
 
 _ONE_IN, _LONGEST_RUN = 8, 6
 _FEWEST_PHOTOS = 30
@@ -41,7 +41,7 @@ def inventory(sources: Sequence[Source]) -> list[Entry]:
             frozenset(() if example.materials is None else _codes(example.materials)),
             fingerprint(example.color),
         )
-        for source, name, example in survey(sources)
+        for source, name, example in read_all(sources)
     ]
 
 

@@ -14,7 +14,13 @@ from mirror_perception.core.camera import Camera, same_aspect, size_of
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.materials import MATERIALS, UNKNOWN
 from mirror_perception.inference.models.inputs import fit_labels
-from mirror_perception.recordings.folder import PHOTO_SUFFIXES, FrameFolder, Layer, color_folder
+from mirror_perception.recordings.folder import (
+    PHOTO_SUFFIXES,
+    TERMS,
+    FrameFolder,
+    Layer,
+    color_folder,
+)
 from mirror_perception.recordings.images import read_labels, read_mask, read_photo
 from mirror_training.datasets.weak_labels import materials_from_objects
 
@@ -61,6 +67,12 @@ class Source:
         name = f"{folder.parent.name}/train" if folder.name == "train" else folder.name
         return f"{name} ({len(self.names)} {'rendered views' if self.rendered else 'pictures'})"
 
+    @property
+    def terms(self) -> str:
+        if (file := self.path / TERMS).is_file():
+            return " ".join(file.read_text("utf-8-sig", "replace").split())
+        return "Apache-2.0." if self.rendered else "Its own terms, which it does not state."
+
     def read(self, name: str) -> Example:
         try:
             return self.load(name)
@@ -94,7 +106,7 @@ def held_out_split(path: Path, preferred: str) -> str:
     )
 
 
-def survey(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Example]]:
+def read_all(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Example]]:
     """Reads every example once, so that a bad file stops a run at its start."""
     for source in sources:
         for name in tqdm(source.names, f"Reading {source.path.name}", unit="picture"):

@@ -8,7 +8,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
 from mirror_perception.fitting.joining import mirrors_in
 from mirror_perception.fitting.plane_fit import LEAST_CONFIDENCE
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_training.evaluation.tables import text_table
 
 _BOUNDS = (0.0, LEAST_CONFIDENCE, 0.7, 0.9, 1.0)
@@ -31,7 +31,7 @@ class ConfidenceScores:
 
     def add(self, mask: Array, metres: Array, camera: Camera, truth: Array) -> None:
         for part in whole_and_halves(mask):
-            for fit in mirrors_in(Survey(part, metres, camera))[0]:
+            for fit in mirrors_in(SampledFrame(part, metres, camera))[0]:
                 pixels = fit.region.sample(200)
                 known = np.isfinite(truth[pixels])
                 if len(fit.planes) and known.mean() > 0.5:

@@ -7,7 +7,7 @@ from mirror_training.scenes.scene import Finish, Part, box, sheet
 
 Span = tuple[float, float]
 
-_FACE = 0.016
+FACE = 0.016
 _RELIEF = 0.012
 
 
@@ -58,12 +58,12 @@ def _framed(
 ) -> list[Part]:
     frame = finishes.wood(rng) if rng.random() < 0.6 else finishes.plain(rng, "plastic")
     (low, high), half = z, width / 2
-    parts = [sheet(face, (0, _FACE, (low + high) / 2), width, high - low, oval)]
+    parts = [sheet(face, (0, FACE, (low + high) / 2), width, high - low, oval)]
     if border and oval:
         size = width + 2 * border, high - low + 2 * border
         parts.append(sheet(frame, (0, 0.014, (low + high) / 2), *size, oval=True))
     elif border:
-        across, proud = (-half - border, half + border), (0, _FACE + relief)
+        across, proud = (-half - border, half + border), (0, FACE + relief)
         parts += [
             box(frame, across, proud, (low - border, low)),
             box(frame, across, proud, (high, high + border)),

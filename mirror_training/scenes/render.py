@@ -96,6 +96,11 @@ class Renderer:
         color = _expose(denoise(radiance, layers[..., 4:7], layers[..., 7:], apparent_depth))
         return View(camera, pose, color, true_depth, apparent_depth, materials, mirror_ids, planes)
 
+    def ranges(self, origins: Array, directions: Array) -> Array:
+        """(2, N) metres along unit rays: to the first surface, and as a lidar would report them."""
+        rays = map(mi.Ray3f, origins.tolist(), directions.tolist())
+        return np.array([self._trace(ray)[:2] for ray in rays]).T
+
     def _trace(self, ray: Any) -> tuple[float, ...]:
         """True and apparent depth, material, mirror id, then the albedo and normal that are seen.
 

@@ -15,7 +15,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.materials import MATERIALS
 from mirror_training.datasets.crops import random_crop
-from mirror_training.datasets.labelled import Source, survey
+from mirror_training.datasets.labelled import Source, read_all
 from mirror_training.networks.dms46 import Dms46, enlarged
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.training.losses import symmetric_cross_entropy
@@ -31,7 +31,7 @@ class Dms46Recipe(Recipe):
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__(plan, sources, backbone_folder)
         self._items, pixels = [], np.zeros(len(MATERIALS), np.int64)
-        for source, name, example in survey(sources):
+        for source, name, example in read_all(sources):
             labels = np.empty(0, np.uint8) if example.materials is None else example.materials
             if (counts := np.bincount(labels.ravel(), minlength=256)[: len(MATERIALS)]).any():
                 self._items.append((source, name))

@@ -11,7 +11,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
 from mirror_perception.inference.models.inputs import fit_labels, network_inputs
 from mirror_training.datasets.inventory import fingerprint
-from mirror_training.datasets.labelled import Source, survey
+from mirror_training.datasets.labelled import Source, read_all
 from mirror_training.networks.imagenet import load_imagenet
 from mirror_training.networks.mirrornet import MirrorNet
 from mirror_training.training.losses import led_in_hinge
@@ -27,7 +27,7 @@ class MirrorNetRecipe(Recipe):
         if plan.pretrained:
             load_imagenet(network.backbone, backbone_folder)
         self._items, seen = [], set()
-        for source, name, example in survey(sources):
+        for source, name, example in read_all(sources):
             if example.mask is None:
                 raise InputError(f"{source.path} has no mirror masks")
             self._items.append((source, name))

@@ -24,7 +24,7 @@ from mirror_perception.fitting.plane_fit import FEWEST_STATIONS, GLASS_SAMPLES
 from mirror_perception.fitting.ranking import AGAINST, Ranking, Weights, rank
 from mirror_perception.fitting.readings import Readings
 from mirror_perception.fitting.rim import Rim, rim_of
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_depth, read_mask
 from mirror_training.evaluation.confidence import whole_and_halves
@@ -99,14 +99,14 @@ def problems_in(path: Path) -> Iterator[Problem]:
         # `cut` names all that it takes from one frame alike, up to a hyphen.
         is_held_back = zlib.crc32(name.partition("-")[0].encode()) % _HELD_BACK == 0
         for number, mask in enumerate(whole_and_halves(read_mask(masks[name]))):
-            survey = Survey(mask, frame.depth.metres, frame.camera)
+            sampled = SampledFrame(mask, frame.depth.metres, frame.camera)
             for region in regions_of(mask, 1, round(_LEAST_SHARE * mask.size)):
-                pixels, rim = region.sample(GLASS_SAMPLES), rim_of(region, survey)
+                pixels, rim = region.sample(GLASS_SAMPLES), rim_of(region, sampled)
                 if len(rim) < FEWEST_STATIONS or np.isfinite(truth[pixels]).mean() < 0.5:
                     continue
-                glass = survey.read(*pixels)
-                if len((found := propose(rim, glass, survey.axes)).planes):
-                    cues = cues_for(found, rim, glass, survey)
+                glass = sampled.read(*pixels)
+                if len((found := propose(rim, glass, sampled.axes)).planes):
+                    cues = cues_for(found, rim, glass, sampled)
                     marks = number == 0, is_held_back, path
                     yield Problem(found, cues, rim, glass, truth[pixels], *marks)
 

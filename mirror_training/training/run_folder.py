@@ -13,13 +13,14 @@ from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
 CURVES, TAUGHT = "tensorboard", "taught"
-_TERMS = "Those of the training data, and of the backbone's pretrained weights."
+_IMAGENET = "The backbone: those of its weights from ImageNet. "
 
 
 class RunFolder:
     def __init__(self, path: Path, plan: Plan, sources: Sequence[Source]) -> None:
         self.path, self._plan = path, plan
         self._data = ", ".join(source.description for source in sources)
+        self._terms = " ".join(f"{source.description}: {source.terms}" for source in sources)
         settings = asdict(plan)
         self._settings = settings.pop("arguments") | settings | {"data": self._data}
 
@@ -60,13 +61,15 @@ class RunFolder:
             f"Trained by mirror-training for {done} steps of {plan.batch_size} "
             f"(seed {plan.seed}) on {self._data}."
         )
-        terms, seen = _TERMS, set(recipe.trained_on)
+        start = "The DINOv2 backbone: Apache-2.0. " if plan.network == "compact" else _IMAGENET
+        seen = set(recipe.trained_on)
         if plan.materials_only:
             origin += " Only the material head learnt."
         if recipe.start is not None:
             origin += f" It started from other weights. {recipe.start.origin}"
-            terms = f"Those of the training data, and of the earlier weights: {recipe.start.terms}"
+            start = f"The earlier weights: {recipe.start.terms} "
             seen.update(recipe.start.trained_on)
+        terms = f"Those of all that went into it. {start * plan.pretrained}{self._terms}"
         for teacher in manifests(plan.teachers):
             origin += f" It was taught by {teacher.name}."
             terms += f" Those of its teacher {teacher.name} hold too: {teacher.terms}"

@@ -9,8 +9,11 @@ import torch
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
+from mirror_perception.core.settings import Settings
+from mirror_perception.detection.segmenter import Segmenter
 from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
 from mirror_perception.inference.models.inputs import fit_labels, network_inputs
+from mirror_perception.inference.models.manifest import FILE_NAME as MANIFEST
 from mirror_perception.inference.models.store import find_model
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.datasets.inventory import Entry, learnable_classes
@@ -32,6 +35,9 @@ def starting_point(name: str, backbone_folder: Path | None) -> Checkpoint:
 def own_materials(name: str, backbone_folder: Path | None) -> Teacher | None:
     """The starting point as a teacher, which keeps its materials while its backbone is tuned."""
     network = starting_point(name, backbone_folder).build()
+    if network.classes and (find_model(name) / MANIFEST).exists():
+        # Its exported form is several times as fast.
+        return Segmenter(Settings("none", name, backbone_folder=str(backbone_folder or ""))).label
 
     def label(frame: Frame) -> Array:
         metres = frame.depth.metres if frame.depth else None

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_training.datasets.labelled import Example, open_source
 from mirror_training.datasets.pasting.composites import composite
 from mirror_training.datasets.pasting.places import on_wall
@@ -18,9 +18,9 @@ def source(tmp_path_factory):
 def test_a_mirror_hangs_on_the_wall_and_behind_what_stands_there():
     metres, pillar = wall(3.0, 0.3), np.s_[:, 75:85]
     metres[pillar] = 1.0
-    survey = Survey(np.zeros(metres.shape, bool), metres, CAMERA)
+    sampled = SampledFrame(np.zeros(metres.shape, bool), metres, CAMERA)
     for seed in range(5):
-        place = on_wall(np.random.default_rng(seed), survey, None, plain=False)
+        place = on_wall(np.random.default_rng(seed), sampled, None, plain=False)
         assert place.plane == pytest.approx(np.array([np.sin(0.3), 0, np.cos(0.3)]) / 3, abs=1e-3)
         assert place.glass.any()
         assert not place.glass[pillar].any()

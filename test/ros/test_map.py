@@ -11,7 +11,8 @@ from mirror_perception import SurfaceMap
 from mirror_perception.core.pose import rigid
 from mirror_perception.messages.images import depth_from
 from mirror_perception.messages.mirrors import mirrors_from
-from mirror_perception.messages.outputs import MAP, TRANSFORMS
+from mirror_perception.messages.outputs import MAP
+from mirror_perception.messages.transforms import TRANSFORMS
 from mirror_perception.ros.messages import message_class, to_ros
 from mirror_perception.ros.publishers import LATCHED
 from mirror_perception.tools.main import main

@@ -7,8 +7,8 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from mirror_perception.core.pose import rotation_vector
 from mirror_perception.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from mirror_perception.messages import transforms as tf
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.images import image_fields
 from mirror_perception.recordings.bags.types import deserialize, serialize
@@ -34,15 +34,8 @@ def info(camera, frame="optical"):
 
 def transform_fields(seconds, *links):
     """Of a TFMessage. Each link is a parent, a child and a 4x4."""
-
-    def one(parent, child, matrix):
-        half = np.linalg.norm(turn := rotation_vector(matrix)) / 2
-        quaternion = *(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half))
-        move = dict(zip("xyz", matrix[:3, 3].tolist(), strict=True))
-        step = {"translation": move, "rotation": dict(zip("xyzw", quaternion, strict=True))}
-        return {"header": header(seconds, parent), "child_frame_id": child, "transform": step}
-
-    return {"transforms": [one(*link) for link in links]}
+    stamp = header(seconds)["stamp"]
+    return {"transforms": [tf.transform_fields(stamp, *link) for link in links]}
 
 
 def transforms(seconds, *links):

@@ -17,7 +17,8 @@ from rosbags.typesys import get_types_from_msg
 
 from mirror_perception.messages import IMAGE
 from mirror_perception.messages.images import depth_from
-from mirror_perception.messages.outputs import LEGEND, STATIC_TRANSFORMS, TOPICS
+from mirror_perception.messages.outputs import LEGEND, TOPICS
+from mirror_perception.messages.transforms import STATIC_TRANSFORMS
 from mirror_perception.recordings.bags.types import deserialize, typestore
 from mirror_perception.tools.main import main
 from support.bags import camera_records, read_bag, write_bag

@@ -9,7 +9,7 @@ from mirror_perception.core.pose import CameraMount, rigid
 from mirror_perception.messages import CAMERA_INFO, IMAGE
 from mirror_perception.messages.cameras import camera_from, info_fields
 from mirror_perception.messages.images import image_fields
-from mirror_perception.messages.outputs import STATIC_TRANSFORMS
+from mirror_perception.messages.transforms import STATIC_TRANSFORMS
 from mirror_perception.motion.transform_buffer import TransformBuffer
 from mirror_perception.tools.main import main
 from support.bags import read_bag, write_bag

@@ -3,7 +3,6 @@
 import logging
 import shutil
 import sqlite3
-import sys
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -15,21 +14,17 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
+from mirror_perception.core.compression import zstd
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.files import scratch_folder
 from mirror_perception.core.topics import Topics
-from mirror_perception.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Message
-from mirror_perception.messages.finding import find_topics
+from mirror_perception.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, LASER_SCAN, Message
+from mirror_perception.messages.finding import find_cameras, find_topics, is_output
 from mirror_perception.recordings.bags import storage_files
 from mirror_perception.recordings.bags.chunks import Stored, chunk_messages
 from mirror_perception.recordings.bags.cut_mcap import CutMcap
 from mirror_perception.recordings.bags.cut_sqlite import CutSqlite
 from mirror_perception.recordings.bags.types import deserialize
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 """How a compressed message begins. A plain one begins with a zero."""
@@ -139,16 +134,32 @@ class Bag:
         return None
 
     def camera_topics(self, named: Topics) -> Topics:
+        return self.cameras(named, several=False)[0]
+
+    def cameras(self, named: Topics, *, several: bool = True) -> list[Topics]:
         def samples(*kinds: str) -> dict[str, Message]:
             firsts = {c.topic: self.first(c.topic) for c in self.connections if c.msgtype in kinds}
             return {topic: message for topic, message in firsts.items() if message is not None}
 
+        offered = samples(IMAGE, COMPRESSED_IMAGE), samples(CAMERA_INFO)
         try:
-            topics = find_topics(samples(IMAGE, COMPRESSED_IMAGE), samples(CAMERA_INFO), named)
+            cameras = find_cameras(*offered, named) if several else [find_topics(*offered, named)]
         except InputError as error:
             raise InputError(f"in {self.path}, {error}") from error
-        _log.info("Colour is on %s, and depth on %s", topics.rgb, topics.depth)
-        return topics
+        for topics in cameras:
+            _log.info("Colour is on %s, and depth on %s", topics.rgb, topics.depth)
+        return cameras
+
+    def lidar_topics(self, named: str = "") -> list[str]:
+        """The one that is named, or else all that are not our own outputs."""
+        scans = sorted(each.topic for each in self.connections if each.msgtype == LASER_SCAN)
+        if not named:
+            return [topic for topic in scans if not is_output(topic)]
+        if found := [topic for topic in scans if topic.lstrip("/") == named.lstrip("/")]:
+            return found
+        raise InputError(
+            f"{self.path} has no LaserScan on {named}; it has: {', '.join(scans) or 'none'}"
+        )
 
     def _open(self, file: Path) -> Any:
         plain = self._plain(file)

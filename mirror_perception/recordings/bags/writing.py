@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,16 +16,16 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.files import new_folder, scratch_folder
 from mirror_perception.core.materials import Material
 from mirror_perception.messages import Fields, Message
+from mirror_perception.messages.lidar import LIDAR
 from mirror_perception.messages.mirrors import legend_fields
 from mirror_perception.messages.outputs import (
+    LATCHED_TOPICS,
     LEGEND,
-    MAP,
     MATERIAL_TOPICS,
     OUTPUTS,
-    STATIC_TRANSFORMS,
     TOPICS,
-    TRANSFORMS,
 )
+from mirror_perception.messages.transforms import STATIC_TRANSFORMS, TRANSFORMS
 from mirror_perception.recordings.bags.reading import Bag, Record
 from mirror_perception.recordings.bags.types import serialize, typestore
 
@@ -48,16 +48,41 @@ def new_bag(
     out: Path, like: Bag, legend: Sequence[Material], name: str, outputs: Collection[str]
 ) -> Iterator["BagOutlet"]:
     """`out` appears only if the block succeeds. `name` is the node's, with its namespace."""
-    storage = StoragePlugin.MCAP if like.is_mcap else StoragePlugin.SQLITE3
+    with _writer(out, is_mcap=like.is_mcap) as writer:
+        yield BagOutlet(writer, like.connections, legend, name, outputs)
+
+
+@contextmanager
+def _writer(out: Path, *, is_mcap: bool) -> Iterator[Writer]:
+    storage = StoragePlugin.MCAP if is_mcap else StoragePlugin.SQLITE3
     with new_folder(out) as staging, scratch_folder() as scratch:
         # rosbags puts the path into a URI as it is, and a "#" would send the file elsewhere.
         (link := scratch / "link").symlink_to(staging)
         # Humble cannot read the QoS of version 9.
         with Writer(link / "bag", version=8, storage_plugin=storage) as writer:
-            yield BagOutlet(writer, like.connections, legend, name, outputs)
+            yield writer
         for file in list((staging / "bag").iterdir()):
             file.rename(staging / file.name)
         (staging / "bag").rmdir()
+
+
+def write_records(out: Path, records: Iterable[Record]) -> None:
+    """A new bag, of standard types."""
+    with _writer(out, is_mcap=True) as writer:
+        connections: dict[str, Connection] = {}
+        for topic, kind, time, data in records:
+            if topic not in connections:
+                qos = _latched() * (topic == STATIC_TRANSFORMS[0])
+                connections[topic] = _add(writer, topic, kind, qos)
+            writer.write(connections[topic], time, data)
+
+
+def _add(writer: Writer, topic: str, kind: str, qos: Sequence[Qos]) -> Connection:
+    return writer.add_connection(topic, kind, typestore=typestore(), offered_qos_profiles=qos)
+
+
+def _latched() -> list[Qos]:
+    return list(parse_qos(yaml.safe_dump([_LATCHED])))
 
 
 class BagOutlet:
@@ -75,10 +100,12 @@ class BagOutlet:
         self._time: int | None = None
         self._transforms: dict[str, Message | Fields] = {}
         self._has_level_frame = False
-        latched = parse_qos(yaml.safe_dump([_LATCHED]))
+        latched = _latched()
         self._ours = {
-            topic: self._add(f"{self.name}/{topic}", kind, [] if topic in TOPICS else latched)
-            for topic, kind in (*TOPICS.items(), LEGEND, MAP)
+            topic: _add(
+                self._writer, f"{self.name}/{topic}", kind, latched * (topic in LATCHED_TOPICS)
+            )
+            for topic, kind in (*TOPICS.items(), *LATCHED_TOPICS.items(), LIDAR)
             if topic in outputs and (legend or topic not in MATERIAL_TOPICS)
         }
         earlier = {each.topic for each in originals} & {f"{name}/{topic}" for topic in OUTPUTS}
@@ -89,7 +116,9 @@ class BagOutlet:
             for each in originals
             if each.topic not in earlier
         }
-        self._static = self._copies.get(STATIC_TRANSFORMS) or self._add(*STATIC_TRANSFORMS, latched)
+        self._static = self._copies.get(STATIC_TRANSFORMS) or _add(
+            self._writer, *STATIC_TRANSFORMS, latched
+        )
         self._moving = self._copies.get(TRANSFORMS)
 
     def copy(self, record: Record) -> None:
@@ -107,13 +136,13 @@ class BagOutlet:
     def wants(self, topic: str) -> bool:
         return topic in self._ours
 
-    def send(self, topic: str, fields: Fields) -> None:
+    def send(self, topic: str, fields: Fields | Message) -> None:
         if self.wants(topic):
             self._write(self._ours[topic], fields)
 
     def send_transform(self, fields: Fields, *, is_static: bool) -> None:
         if not is_static:
-            self._moving = self._moving or self._add(*TRANSFORMS, [])
+            self._moving = self._moving or _add(self._writer, *TRANSFORMS, [])
             self._write(self._moving, {"transforms": [fields]})
             return
         self._transforms[fields["child_frame_id"]], self._has_level_frame = fields, True
@@ -126,16 +155,11 @@ class BagOutlet:
     def _write(self, connection: Connection, fields: Fields) -> None:
         self._writer.write(connection, self._time or 0, serialize(connection.msgtype, fields))
 
-    def _add(self, topic: str, kind: str, qos: Sequence[Qos]) -> Connection:
-        return self._writer.add_connection(
-            topic, kind, typestore=typestore(), offered_qos_profiles=qos
-        )
-
     def _add_like(self, original: Connection) -> Connection:
         assert isinstance(original.ext, ConnectionExtRosbag2)
         topic, kind, qos = original.topic, original.msgtype, original.ext.offered_qos_profiles
         if not original.msgdef.data and kind in typestore().types:
-            return self._add(topic, kind, qos)
+            return _add(self._writer, topic, kind, qos)
         return self._writer.add_connection(
             topic,
             kind,

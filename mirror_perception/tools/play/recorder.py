@@ -19,8 +19,7 @@ from mirror_perception.ros.messages import message_class
 from mirror_perception.ros.publishers import LATCHED
 from mirror_perception.ros.session import ros_node, spinning
 from mirror_perception.tools.play.folder import NAME, Player, open_playable, wait_for_subscriber
-from mirror_perception.tools.run.destination import check_destination
-from mirror_perception.tools.run.results import Summary, record
+from mirror_perception.tools.run.results import Summary, checked_destination, record
 
 _PATIENCE = (1.5, 6.0, 6.0, 6.0, 6.0)
 """Seconds to wait for each attempt. Six are more than the node's largest default `max_age`."""
@@ -31,12 +30,12 @@ def record_node(
 ) -> Summary:
     """`check` is called while waiting for the node, and may raise to give up."""
     folder = open_playable(path)
-    check_destination(out, [path])
+    destination = checked_destination(out, [path])
     with ros_node(NAME, ros_arguments) as node:
         client = _Client(node, check)
         with spinning(node):
             wait_for_subscriber(client.player.images, check)
-            return record(folder, client.ask, out, "Processed by the ROS 2 node, over DDS.")
+            return record(folder, client.ask, destination, "Processed by the ROS 2 node, over DDS.")
 
 
 class _Client:

@@ -7,7 +7,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera, Size
 from mirror_perception.core.colors import SOLID
 from mirror_perception.fitting.readings import unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 
 _PAPER, _GRID, _INK, _PHANTOM = (252, 252, 250), (226, 228, 230), (40, 44, 52), (226, 50, 40)
 _MOST_POINTS = 80_000
@@ -21,7 +21,7 @@ def top_down(
     rows, columns = np.indices(mask.shape)[:, ::stride, ::stride].reshape(2, -1)
     rays, on_mirror = camera.rays(rows, columns), mask[rows, columns]
     raw, corrected = (rays * metres[rows, columns, None] for metres in (before, after))
-    level = _levelling(Survey(mask, before, camera).axes[0])
+    level = _levelling(SampledFrame(mask, before, camera).axes[0])
     seen = np.abs(_measured(np.vstack([raw, corrected]) @ level))
     half_width, reach = np.percentile(np.vstack([seen, (1, 2)]), 99.8, axis=0)
     scale = 0.92 * min(size[0] / 2 / half_width, size[1] / reach)

@@ -4,10 +4,8 @@ import logging
 import math
 import posixpath
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -18,19 +16,16 @@ from mirror_perception.core.files import require_unused
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import Topics, optical_frame
 from mirror_perception.detection.picture import Picture
-from mirror_perception.messages import frame_of
+from mirror_perception.mapping.barrier import BarrierFeed
+from mirror_perception.messages import Message, frame_of
 from mirror_perception.messages.capture import Capture
-from mirror_perception.messages.intake import STREAMS, Intake
-from mirror_perception.messages.outputs import OUTPUTS, TRANSFORMS, Outputs
+from mirror_perception.messages.lidar import LIDAR, LidarFilter
+from mirror_perception.messages.outputs import OUTPUTS, Outputs
 from mirror_perception.pipeline import Pipeline
+from mirror_perception.recordings.bags.feed import Feed
 from mirror_perception.recordings.bags.reading import Bag, Record, open_bag
-from mirror_perception.recordings.bags.writing import new_bag
+from mirror_perception.recordings.bags.writing import BagOutlet, new_bag
 from mirror_perception.tools.run.surfaces import starting_map
-
-_MOST_WARNINGS = 10
-_MOST_STATIC = 100
-_TRANSFORM_WAIT = 2.0
-"""Seconds of the recording. Nobody is waiting for the frame, so this is longer than the node's."""
 
 _log = logging.getLogger(__name__)
 
@@ -42,11 +37,13 @@ class BagSummary:
     with_mirrors: int = 0
     dropped: int = 0
     unpaired: int = 0
-    """Depth images without colour, as at the ends of most recordings. They are no fault."""
     blind: int = 0
     unplaced: int = 0
     floorless: int = 0
     dead: int = 0
+    scans: int = 0
+    uncorrected_scans: int = 0
+    lidar_fault: str = ""
     damage: str = ""
     """What could not be read of the input."""
 
@@ -65,7 +62,11 @@ class BagSummary:
             "with empty or repeated depth, which have no scan": self.dead,
         }
         parts = [f"{n} {name}" for name, n in counts.items() if n or name == "with a mirror"]
-        return f"{self.frames} frames, {', '.join(parts)}{self.damage}\nBag: {self.out.resolve()}"
+        lidar = f"\n{self.scans} lidar scans" * bool(self.scans)
+        if self.uncorrected_scans:
+            lidar += f", {self.uncorrected_scans} passed on uncorrected: {self.lidar_fault}"
+        frames = f"{self.frames} frames, {', '.join(parts)}"
+        return f"{frames}{lidar}{self.damage}\nBag: {self.out.resolve()}"
 
 
 def process_bag(
@@ -81,6 +82,9 @@ def process_bag(
     settings.require_source_of_surfaces()
     if unknown := set(outputs) - set(OUTPUTS):
         raise InputError(f"there is no output {min(unknown)!r}, only {', '.join(OUTPUTS)}")
+    if LIDAR[0] in outputs and not settings.lidar_topic:
+        raise InputError(f"the output {LIDAR[0]} needs a --lidar-topic")
+    outputs = outputs or [each for each in OUTPUTS if each != LIDAR[0] or settings.lidar_topic]
     name = posixpath.join("/", namespace, "mirror_perception")
     if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII):
         raise InputError(f"{namespace!r} is no ROS namespace; use letters, digits, _ and /")
@@ -88,19 +92,13 @@ def process_bag(
     with open_bag(source, out.resolve().parent) as bag, logging_redirect_tqdm():
         topics = bag.camera_topics(named)
         _require_same_camera(bag, topics, name)
-        intake, roles = _primed_intake(bag, topics, settings, surface_map.frame)
-        pipeline, summary, read = Pipeline(settings, surface_map), BagSummary(out), 0
-        with new_bag(out, bag, pipeline.segmenter.legend, name, outputs or OUTPUTS) as outlet:
-            run = _Run(pipeline, intake, roles, Outputs(outlet, settings, surface_map), summary)
-            total = bag.count(topics.depth) or None
-            with tqdm(desc="Frames", total=total, unit="frame") as progress:
-                for record in bag.records():
-                    outlet.copy(record)
-                    run.take_in(record)
-                    progress.update(record.topic == topics.depth)
-                    read += 1
-            if cause := run.finish():
-                raise InputError(f"no frame of {source} could be used: {cause}")
+        lidars = bag.lidar_topics(settings.lidar_topic) if settings.lidar_topic else []
+        feed = Feed(bag, topics, settings, settings.world_of(surface_map.frame), lidars)
+        pipeline, summary = Pipeline(settings, surface_map), BagSummary(out)
+        with new_bag(out, bag, pipeline.segmenter.legend, name, outputs) as outlet:
+            read = _Run(pipeline, feed, outlet, settings, summary).through(bag, topics.depth)
+            if not summary.frames:
+                raise InputError(f"no frame of {source} could be used: {feed.cause}")
         if bag.damaged:
             counted = max(bag.listed_count, sum(bag.count(c.topic) for c in bag.connections))
             lost = (
@@ -125,93 +123,49 @@ def _require_same_camera(bag: Bag, topics: Topics, name: str) -> None:
         )
 
 
-def _primed_intake(
-    bag: Bag, topics: Topics, settings: CameraSettings, world: str
-) -> tuple[Intake, dict[str, str]]:
-    """With the first camera infos and the static transforms, which also serve the images that were
-    recorded before them. Also returns what each topic is for."""
-    roles = {topic: role for role, topic in vars(topics).items() if topic}
-    for connection in bag.connections if settings.world_frame != "none" else ():
-        namespace, _, name = connection.topic.rpartition("/")
-        is_ours = f"/{topics.depth.lstrip('/')}".startswith(f"{namespace}/")
-        if connection.msgtype == TRANSFORMS[1] and name in ("tf", "tf_static") and is_ours:
-            roles[connection.topic] = name
-    wait = _TRANSFORM_WAIT * ("tf" in roles.values())
-    intake, cause = (
-        Intake(
-            settings.max_stamp_difference,
-            world,
-            wait,
-            is_live=False,
-            scan_frame=settings.scan_frame,
-        ),
-        "",
-    )
-    for stream, topic in zip(STREAMS, (topics.rgb_info, topics.depth_info), strict=True):
-        for record in bag.records([topic]) if topic else ():
-            try:
-                intake.infos[stream].add(record.message())
-                break
-            except InputError as error:
-                cause = f"{topic}: {error}"
-    if not any(intake.infos.values()):
-        raise InputError(f"{bag.path} has no usable camera info. {cause}")
-    for topic in (topic for topic, role in roles.items() if role == "tf_static"):
-        for record in reversed(list(islice(bag.records([topic]), _MOST_STATIC))):
-            with suppress(InputError):
-                intake.add_transforms(record.message(), is_static=True)
-    return intake, roles
-
-
 class _Run:
     def __init__(
         self,
         pipeline: Pipeline,
-        intake: Intake,
-        roles: dict[str, str],
-        outputs: Outputs,
+        feed: Feed,
+        outlet: BagOutlet,
+        settings: CameraSettings,
         summary: BagSummary,
     ) -> None:
-        self._pipeline, self._intake, self._roles = pipeline, intake, roles
-        self._outputs, self._summary, self._first_fault = outputs, summary, ""
-        self._bad_transforms = set[str]()
+        assert pipeline.map is not None
+        self._pipeline, self._feed, self._outlet, self._summary = pipeline, feed, outlet, summary
+        self._outputs, self._read = Outputs(outlet, settings, pipeline.map), 0
+        self._lidar, self._barriers = LidarFilter(feed.poses), BarrierFeed(pipeline.map.store)
 
-    def take_in(self, record: Record) -> None:
-        role, now = self._roles.get(record.topic), 1e-9 * record.time
-        if role is None:
-            return
-        try:
-            if role in STREAMS:
-                self._intake.add_image(role, record.message(), now, record.topic)
-            elif role.startswith("tf"):
-                self._intake.add_transforms(record.message(), is_static=role == "tf_static")
-            else:
-                self._intake.infos[role.removesuffix("_info")].add(record.message())
-        except InputError as error:
-            if role in STREAMS:
-                self._drop(now, error)
-            elif role.startswith("tf") and str(error) not in self._bad_transforms:
-                self._bad_transforms.add(str(error))
-                _log.warning("Ignored a transform: %s", error)
-        self._answer_captures(now)
-
-    def finish(self) -> str:
-        """Why no frame was processed; empty if one was."""
-        self._answer_captures(math.inf)
-        (pairer := self._intake.pairer).clear()
-        self._summary.unpaired = pairer.unpaired
-        self._summary.dropped += pairer.skipped
-        offset = f"colour's stamps are {pairer.offset or 0:+.3f} s from depth's"
-        cause = self._first_fault or f"{offset}; raise --max-stamp-difference"
-        return "" if self._summary.frames else cause
-
-    def _answer_captures(self, now: float) -> None:
-        while capture := self._intake.take(now):
+    def through(self, bag: Bag, depth_topic: str) -> int:
+        """Returns how many messages were read."""
+        for item in self._feed.items(self._copied(bag, depth_topic)):
+            if not isinstance(item, Capture):
+                self._answer_scan(item)
+                continue
             try:
-                self._answer(capture)
+                self._answer(item)
             except InputError as error:
-                self._drop(capture.stamp or now, error)
-        self._outputs.publish_map(now)
+                self._feed.drop(item.stamp or item.arrival, error)
+        self._outputs.publish_map(math.inf)
+        self._summary.dropped, self._summary.unpaired = self._feed.dropped, self._feed.unpaired
+        return self._read
+
+    def _copied(self, bag: Bag, depth_topic: str) -> Iterator[Record]:
+        with tqdm(desc="Frames", total=bag.count(depth_topic) or None, unit="frame") as progress:
+            for record in bag.records():
+                self._outlet.copy(record)
+                yield record
+                self._outputs.publish_map(1e-9 * record.time)
+                progress.update(record.topic == depth_topic)
+                self._read += 1
+
+    def _answer_scan(self, scan: Message) -> None:
+        self._lidar.take(self._barriers.changes())
+        self._outlet.send(LIDAR[0], replace(scan, ranges=self._lidar.ranges(scan)))
+        self._summary.scans += 1
+        self._summary.uncorrected_scans += bool(self._lidar.fault)
+        self._summary.lidar_fault = self._lidar.fault or self._summary.lidar_fault
 
     def _answer(self, capture: Capture) -> None:
         settings, surface_map = self._outputs.settings, self._pipeline.map
@@ -229,9 +183,3 @@ class _Run:
         self._summary.floorless += result.mount.height is None
         self._summary.dead += bool(result.view and result.view.depth_fault)
         self._summary.unplaced += bool(settings.map_file) and not surface_map.is_localised
-
-    def _drop(self, time: float, error: InputError) -> None:
-        self._first_fault = self._first_fault or str(error)
-        self._summary.dropped += 1
-        if self._summary.dropped <= _MOST_WARNINGS:
-            _log.warning("Dropped the frame at %.3f: %s", time, error)

@@ -12,8 +12,7 @@ from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.folder import FrameFolder, Layer
 from mirror_perception.recordings.images import read_mask
 from mirror_perception.recordings.poses import POSES, read_poses
-from mirror_perception.tools.run.destination import check_destination
-from mirror_perception.tools.run.results import Summary, record
+from mirror_perception.tools.run.results import Summary, checked_destination, record
 from mirror_perception.tools.run.surfaces import starting_map
 
 
@@ -29,7 +28,7 @@ def process_folder(
     folder = FrameFolder(source, settings.depth_scale)
     given, others = (Layer(masks), [masks]) if masks else (None, [])
     # Before the model is prepared, which can take a while.
-    check_destination(out, [source, *others])
+    destination = checked_destination(out, [source, *others])
     if masks is None:
         settings.require_source_of_surfaces()
     surface_map, poses = starting_map(settings) if rate else None, {}
@@ -53,4 +52,4 @@ def process_folder(
             f"Mirrors were kept in a map, with poses from {POSES if poses else 'the images'}."
         ]
     parts += [f"{output.title()} model: {use}." for output, use in pipeline.segmenter.uses.items()]
-    return record(folder, process, out, " ".join(parts), others)
+    return record(folder, process, destination, " ".join(parts))

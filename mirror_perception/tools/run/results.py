@@ -11,15 +11,18 @@ import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from mirror_perception.core.depth import Depth
+from mirror_perception.core.depth import millimetres
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.mirror import Mirror, Rejection
 from mirror_perception.correction.result import Result
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import write_image
-from mirror_perception.tools.report.page import PAGE, Report
-from mirror_perception.tools.run.destination import INDEX, LAYERS, staged_results
+from mirror_perception.tools.destination import Destination
+from mirror_perception.tools.report.page import PAGE, PICTURES, Report
+
+LAYERS = ("mask", "probability", "materials", "depth")
+INDEX = "mirrors.jsonl"
 
 _log = logging.getLogger(__name__)
 
@@ -43,17 +46,21 @@ class Summary:
         )
 
 
+def checked_destination(out: Path, inputs: Sequence[Path]) -> Destination:
+    (destination := Destination(out, (*LAYERS, PICTURES, PAGE, INDEX), inputs)).check()
+    return destination
+
+
 def record(
     folder: FrameFolder,
     process: Callable[[str, Frame], Result],
-    out: Path,
+    destination: Destination,
     method: str,
-    other_inputs: Sequence[Path] = (),
 ) -> Summary:
     """Processes every frame. A bad one is named and dropped; `method` heads the report."""
     with_mirrors, errors = 0, []
     lines: list[dict[str, Any]] = []
-    with staged_results(out, [folder.path, *other_inputs]) as staging, logging_redirect_tqdm():
+    with destination.staged() as staging, logging_redirect_tqdm():
         report = Report(staging, folder.path.resolve().name, method)
         for name in tqdm(folder.names, "Frames", unit="frame"):
             try:
@@ -75,7 +82,7 @@ def record(
             raise InputError(f"no frame of {folder.path} could be used: {errors[0]}")
         (staging / INDEX).write_text("".join(json.dumps(line) + "\n" for line in lines))
         report.write()
-    return Summary(len(folder.names), with_mirrors, len(errors), out / PAGE)
+    return Summary(len(folder.names), with_mirrors, len(errors), destination.out / PAGE)
 
 
 def _write_images(out: Path, name: str, result: Result) -> None:
@@ -83,7 +90,7 @@ def _write_images(out: Path, name: str, result: Result) -> None:
     levels = None if chance is None else np.rint(255 * chance).astype(np.uint8)
     depth = result.depth.raw if result.depth else None
     if result.depth and result.depth.raw.dtype != np.uint16:
-        depth = Depth(np.zeros((1, 1), np.uint16)).encode(result.depth.metres)
+        depth = millimetres(result.depth.metres)
     images = result.mask, levels, result.materials, depth
     for layer, image in zip(LAYERS, images, strict=True):
         if image is not None:

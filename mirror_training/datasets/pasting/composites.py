@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import size_of
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.pasting import contents, places
 from mirror_training.datasets.pasting.framing import blended, framed
@@ -33,12 +33,12 @@ def composite(
     assert host.mask is not None
     assert host.depth is not None
     assert host.camera is not None
-    survey, place = Survey(host.mask, host.depth, host.camera), None
+    sampled, place = SampledFrame(host.mask, host.depth, host.camera), None
     if host.objects is not None and kind != "picture" and rng.random() < 0.4:
         hosts = (DOOR,) if kind == "opening" else (PICTURE, TELEVISION)
-        place = places.in_real_frame(rng, survey, host.objects, hosts)
+        place = places.in_real_frame(rng, sampled, host.objects, hosts)
     if place is None or not place.glass.any():
-        place = places.on_wall(rng, survey, host.objects, plain=kind == "opening")
+        place = places.on_wall(rng, sampled, host.objects, plain=kind == "opening")
     return None if place is None else _pasted(rng, kind, host, other, photo, place)
 
 

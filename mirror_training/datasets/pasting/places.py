@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera, ray_images
 from mirror_perception.fitting.readings import unit
-from mirror_perception.fitting.survey import Survey
+from mirror_perception.fitting.sampled_frame import SampledFrame
 from mirror_training.datasets.weak_labels import DOOR, PICTURE, WALL, WHITEBOARD
 
 _TRIES = 12
@@ -33,28 +33,30 @@ class Place:
         return np.asarray(self.visible & (self.outside < 0))
 
 
-def on_wall(rng: Generator, survey: Survey, objects: Array | None, *, plain: bool) -> Place | None:
+def on_wall(
+    rng: Generator, sampled: SampledFrame, objects: Array | None, *, plain: bool
+) -> Place | None:
     """Hangs it on an upright surface, behind whatever stands in front. `plain` is a rectangle."""
-    upright = np.abs(survey.normals @ survey.axes[0]) < 0.2
+    upright = np.abs(sampled.normals @ sampled.axes[0]) < 0.2
     if objects is not None:
-        upright &= np.isin(objects[survey.grid_pixels], (WALL, DOOR, PICTURE, WHITEBOARD))
+        upright &= np.isin(objects[sampled.grid_pixels], (WALL, DOOR, PICTURE, WHITEBOARD))
     for _ in range(_TRIES * (upright.sum() > 30)):
         seed = rng.choice(np.flatnonzero(upright))
-        centre, plane = survey.grid.points[seed], survey.normals[seed]
+        centre, plane = sampled.grid.points[seed], sampled.normals[seed]
         plane = plane / (plane @ centre)
         for _ in range(3):
-            wall = survey.grid[upright & (np.abs(survey.grid.behind(plane)) < 2)]
+            wall = sampled.grid[upright & (np.abs(sampled.grid.behind(plane)) < 2)]
             plane = np.linalg.lstsq(wall.rays, wall.inverse, rcond=None)[0]
         if len(wall) < 20 or unit(plane) @ unit(centre) < 0.3:
             continue
-        depth = depth_of(plane, survey.camera)
-        right = unit(np.cross(survey.axes[0], plane))
+        depth = depth_of(plane, sampled.camera)
+        right = unit(np.cross(sampled.axes[0], plane))
         across, down = (
-            depth * (a * survey.x + b * survey.y + c) - centre @ (a, b, c)
+            depth * (a * sampled.x + b * sampled.y + c) - centre @ (a, b, c)
             for a, b, c in (right.tolist(), np.cross(unit(plane), right).tolist())
         )
         size = np.exp(rng.uniform(np.log((0.18, 0.25)), np.log((1.3, 1.0))))
-        outside, behind = _shape(rng, across, down, size, plain), survey.metres - depth
+        outside, behind = _shape(rng, across, down, size, plain), sampled.metres - depth
         slack = 0.04 + 0.02 * depth
         place = Place(outside, ~(behind < -slack), plane)
         hangs_free = np.mean((behind > 2 * slack)[outside < 0.05]) if (outside < 0).any() else 1
@@ -64,7 +66,7 @@ def on_wall(rng: Generator, survey: Survey, objects: Array | None, *, plain: boo
 
 
 def in_real_frame(
-    rng: Generator, survey: Survey, objects: Array, classes: tuple[int, ...]
+    rng: Generator, sampled: SampledFrame, objects: Array, classes: tuple[int, ...]
 ) -> Place | None:
     """Takes the inside of a picture, screen or door, whose border becomes the frame."""
     kinds = [kind for kind in classes if np.mean(objects == kind) > 0.01]
@@ -76,12 +78,12 @@ def in_real_frame(
     thing = labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
     hull = cv2.fillConvexPoly(thing.astype(np.uint8), cv2.convexHull(np.argwhere(thing.T)), (1,))
     within = cv2.distanceTransform(hull, cv2.DIST_L2, 3)
-    readings = survey.read(*np.nonzero(thing & np.isfinite(survey.metres)))[::20]
+    readings = sampled.read(*np.nonzero(thing & np.isfinite(sampled.metres)))[::20]
     if thing.mean() < 0.008 or thing.sum() < 0.8 * hull.sum() or len(readings) < 10:
         return None
     plane = np.linalg.lstsq(readings.rays, readings.inverse, rcond=None)[0]
     border = rng.uniform(0.08, 0.3) * min(within.max(), 0.15 * len(thing))
-    return Place((border - within) / survey.camera.fx * 2, thing, plane, has_frame=True)
+    return Place((border - within) / sampled.camera.fx * 2, thing, plane, has_frame=True)
 
 
 def depth_of(plane: Array, camera: Camera) -> Array:

@@ -19,7 +19,7 @@ _LENGTHS = (0.01, 1000.0)
 """Metres. Readings beyond these come from no camera, and their inverses would overflow."""
 
 
-class Survey:
+class SampledFrame:
     """One frame. Everything is sampled, so the cost does not grow with its size."""
 
     def __init__(

@@ -1,0 +1,1 @@
+"""Finds a building's mirrors offline, where every view of a place can be used."""

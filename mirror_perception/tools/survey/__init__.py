@@ -1,0 +1,1 @@
+"""`mirror-perception survey`, and its review page."""
