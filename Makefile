@@ -38,7 +38,7 @@ bench:
 DATA ?= ../shared/data
 FRAMES ?=
 RESEARCH ?= yes
-STEPS ?= 1000
+STEPS ?= 600
 # int8 made the weights that ship. It needs a CPU with AVX-512 VNNI.
 PRECISION ?= $(if $(FRAMES),auto,int8)
 export FRAMES

@@ -10,7 +10,7 @@ from mirror_perception import SurfaceMap
 from mirror_perception.core.settings import NodeSettings
 from mirror_perception.core.states import State
 from mirror_perception.core.topics import CAMERAS
-from mirror_perception.messages.outputs import TOPICS
+from mirror_perception.messages.outputs import OUTPUTS
 from mirror_perception.tools.main import build_parser as runtime_parser
 from mirror_training.cli.main import build_parser as training_parser
 from support.data import ROOT
@@ -57,7 +57,7 @@ def test_every_state_has_its_remedy():
 def test_the_examples_name_topics_that_the_node_publishes():
     text = "\n".join(path.read_text() for path in ROOT.glob("config/*"))
     named = set(re.findall(r"\bmirror_perception/([\w/]+)", text))
-    assert {"scan", "points", "depth/image"} <= named <= set(TOPICS)
+    assert {"scan", "lidar/scan", "keepout", "points", "depth/image"} <= named <= set(OUTPUTS)
 
 
 @pytest.mark.parametrize("name", ["local_costmap", "global_costmap"])
