@@ -30,7 +30,7 @@ test-oldest:
 
 bench:
 	@$(MAKE) --no-print-directory setup EXTRAS="training crf"
-	$(BIN)/mirror-perception bench
+	$(BIN)/mirror-perception bench $(addprefix --frames ,$(wildcard $(DATA)/rooms/val))
 
 # Retrains the weights that ship, from DATA's photos, rooms/train and materials. With FRAMES, a
 # labelled frame folder, it fine-tunes them into out/tuned instead; and with RESEARCH=no as well,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 TRANSPORTS = {"rgb": ("compressed",), "depth": ("compressedDepth", "compressed")}
 """The suffixes under which image_transport offers each stream, best first."""
+OPTICAL_FRAME = "camera_color_optical_frame"
+"""Of the frames that we play ourselves."""
 HOW_TO_REGISTER = "RealSense: align_depth.enable:=true; Orbbec: depth_registration:=true"
 
 

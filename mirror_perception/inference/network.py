@@ -18,9 +18,11 @@ from mirror_perception.inference.backends.hardware import (
     gpu_obstacle,
     missing_library,
 )
+from mirror_perception.inference.backends.isolation import onnx_runtime_obstacle
 from mirror_perception.inference.models.inputs import network_inputs
 from mirror_perception.inference.models.manifest import Precision
 from mirror_perception.inference.models.model import Model
+from mirror_perception.inference.reference import Reference, tolerance
 
 _RESTART_EVERY = 2.0
 """Seconds, for a backend that keeps failing."""
@@ -34,8 +36,8 @@ class Network:
         if missing := missing_library(backend):
             raise ModelError(missing)
         self.manifest = model.manifest
-        self._reopen = lambda: _open(model, backend, precision)[0]
-        runner, self.precision = _open(model, backend, precision)
+        runner, self.precision = _open_checked(model, backend, precision)
+        self._reopen = lambda: _open(model, backend, self.precision)[0]
         self._runner: Runner | None = runner
         self._lock, self._failure, self._restart_at = threading.Lock(), "", 0.0
         self.on_gpu, self.restarts = runner.on_gpu, 0
@@ -44,9 +46,6 @@ class Network:
         self.backend = f"{backend} {self.precision}"
         if backend == "torch" and not self.on_gpu:
             self.backend += " (CPU)"
-        if self.on_gpu:
-            # A GPU can load a network and still fail to run it. This also takes the warm-up.
-            self.infer(Frame(np.full((480, 640, 3), 128, np.uint8)), self.manifest.outputs)
 
     def infer(self, frame: Frame, outputs: Sequence[str]) -> dict[str, Array]:
         """Each named output as an (h, w) array, at the network's own resolution.
@@ -67,6 +66,10 @@ class Network:
                 raise
         return {name: batch[0] for name, batch in results.items()}
 
+    def difference(self, reference: Reference) -> float:
+        with self._lock:
+            return reference.difference(self._runner or self._restart())
+
     def _restart(self) -> Runner:
         if time.monotonic() < self._restart_at:
             raise ModelError(self._failure)
@@ -83,6 +86,10 @@ def load_network(model: Model, backend: str, precision: str) -> Network:
         return load_on_gpu(model, backend, precision)
     except ModelError as error:
         cause = str(error)
+    if not model.manifest.torchscript and (fault := onnx_runtime_obstacle()):
+        raise ModelError(
+            f"{model.manifest.name} can use neither the GPU ({cause}) nor the CPU: {fault}"
+        )
     network = Network(model, "torch" if model.manifest.torchscript else "onnxruntime", precision)
     if gpu_is_fitted():
         network.fallback = (
@@ -109,10 +116,41 @@ def load_on_gpu(model: Model, backend: str, precision: str) -> Network:
     raise ModelError("; ".join(dict.fromkeys(reasons)))
 
 
+def _open_checked(model: Model, backend: str, asked: str) -> tuple[Runner, Precision]:
+    """A GPU can load a network and then fail to run it, or run it wrongly. The check also takes
+    the warm-up. ONNX Runtime and Apple's module were checked as they were installed."""
+    runner, precision = _open(model, backend, asked)
+    manifest = model.manifest
+    if backend == "onnxruntime" or manifest.torchscript:
+        return runner, precision
+    try:
+        reference = Reference.of(model)
+    except ModelError as error:
+        raise ModelError(
+            f"{manifest.name} cannot be checked, so export it again: {error}"
+        ) from error
+    difference, limit = reference.difference(runner), tolerance(precision)
+    # Whoever names a precision that failed at export has been warned.
+    is_known = precision in manifest.checks and not manifest.checks[precision].passed
+    if difference <= limit or is_known:
+        return runner, precision
+    fault = (
+        f"{manifest.name} on {backend} {precision} gives wrong results: they differ by "
+        f"{difference:.0%} from those at its export, and the limit is {limit:.0%}"
+    )
+    if asked != "auto" or precision == "fp32":
+        raise ModelError(fault)
+    _log.warning("%s; trying fp32", fault)
+    del runner
+    return _open_checked(model, backend, "fp32")
+
+
 def _open(model: Model, backend: str, asked: str) -> tuple[Runner, Precision]:
     obstacle = gpu_obstacle(backend)
     precision = model.precision(asked, on_gpu=not obstacle)
     if backend == "onnxruntime":
+        if fault := onnx_runtime_obstacle():
+            raise ModelError(fault)
         from mirror_perception.inference.backends.onnx_runtime import OnnxRuntimeRunner, open_int8
 
         path = model.graph(precision).path

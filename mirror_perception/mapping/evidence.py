@@ -30,6 +30,8 @@ _UNFAMILIAR_GAIN = 0.25
 """A network that has never found it from here may not be able to."""
 _LEAST_FACING, _LEAST_SHARE, _GREY_RANGE = 0.45, 0.005, (25, 245)
 _FAMILIAR, _MOST_VIEWPOINTS = 0.3, 64
+_IN_DOUBT = 0.05
+"""Of the glass."""
 _MEMORY = 3.0
 """Earlier fits together never weigh more than this many like the newest, so drift is forgotten."""
 _FEWEST_TWINS, _CLEAR_OF_EDGE = 0.03, 0.15
@@ -137,16 +139,17 @@ def is_new_viewpoint(seen: Projection) -> bool:
     return bool((_distances(seen) > _FAMILIAR / 3).all())
 
 
-def weigh_against(seen: Projection, found: Array, refuted: Array, seconds: float) -> None:
-    """`found` is a coarse mask of all that was found on this surface or before it, however
-    faintly, and `refuted` of where the fitting says that this surface is not."""
+def weigh_against(seen: Projection, found: Array, refuted: Array, seconds: float) -> bool:
+    """Returns whether the view spoke against it. `found` is a coarse mask of all that was found
+    on this surface or before it, however faintly, and `refuted` of where the fitting says that
+    this surface is not."""
     with np.errstate(invalid="ignore"):
         judged = seen.glass & (seen.depth < SURE_RANGE)
         measured = eroded(np.abs(seen.behind) < 1) & judged
     missed = eroded(judged & seen.leaks & ~found & ~seen.too_near)
     gain = _miss_gain(seen, missed, refuted) if missed.mean() > _LEAST_SHARE else 0.0
     if not gain and not measured.any():
-        return
+        return False
     kinds = np.select(
         [measured, missed & (gain > 0), found & seen.leaks], [WALL, FREE, GLASS], UNKNOWN
     )
@@ -164,6 +167,7 @@ def weigh_against(seen: Projection, found: Array, refuted: Array, seconds: float
         left = np.where(cells == 0, cells[hit].max(initial=0), cells) - loss * seconds
         cells = np.where(hit & (cells >= 0), np.where(left > 1e-3, left, value), cells)
     seen.surface.grid = grid.with_cells(cells)
+    return bool((cells < grid.cells).sum() > _IN_DOUBT * is_glass.sum())
 
 
 def _miss_gain(seen: Projection, missed: Array, refuted: Array) -> float:

@@ -42,6 +42,8 @@ class Matches:
 
     sightings: list[tuple[Surface | None, Sighting]] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    is_in_doubt: bool = False
+    """Whether more views like this one could confirm a surface, or end one."""
 
 
 class Update:
@@ -60,6 +62,7 @@ class Update:
         """For each candidate that a sure detection showed, the solid surface that holds it back."""
 
     def take(self, detections: Detections, faint: Sequence[Sighting]) -> None:
+        supports = {surface: surface.support for surface in self._seen}
         for sighting in detections.sightings:
             self._take(sighting)
         for sighting in faint:
@@ -72,7 +75,13 @@ class Update:
                 continue
             if surface in self._found and surface.has_plane and self._view.is_clear:
                 refuted = self._refuted[surface]
-                evidence.weigh_against(seen, self._found[surface], refuted, self._seconds)
+                is_denied = evidence.weigh_against(
+                    seen, self._found[surface], refuted, self._seconds
+                )
+                self.matches.is_in_doubt |= is_denied
+            if surface.state in _LIFETIMES:
+                is_missed = surface.is_solid and surface not in self.refound
+                self.matches.is_in_doubt |= is_missed or surface.support > supports.get(surface, -1)
             if surface.state is SurfaceState.CONFIRMED and surface not in self.refound:
                 evidence.add_reflections(seen)
             self._store.settle(surface)

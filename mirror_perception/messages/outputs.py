@@ -118,13 +118,16 @@ class Outputs:
         # Without TF it is given as the camera sees it, which changes with every move.
         has_moved = pose is not None and pose.epoch is not None and len(self._map.store)
         place = pose and (pose if has_moved else pose.epoch is None and pose.frame)
-        version = revision, place, self.settings.scan_max_height
+        # Once it has been latched, it must be kept true.
+        has_keepout = self._keepout is not None or self._outlet.wants(KEEPOUT[0])
+        version = revision, place, has_keepout and self.settings.scan_max_height
         if version == self._map_sent[0] or now - self._map_sent[1] < max(self._period, _MAP_PERIOD):
             return
         header, mirrors = self._surfaces(self._header)
         listed = [mirror for mirror in mirrors if mirror.state is not SurfaceState.CANDIDATE]
         self._outlet.send(MAP[0], mirrors_fields(header, listed))
-        self._send_keepout()
+        if has_keepout:
+            self._send_keepout()
         self._map_sent = version, now
 
     def place_frames(self, label: Label, mount: CameraMount) -> None:

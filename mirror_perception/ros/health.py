@@ -42,6 +42,7 @@ class Health:
         self._lock = threading.Lock()
         self._periods: deque[float] = deque(maxlen=_HISTORY)
         self._published: deque[tuple[float, float]] = deque(maxlen=200)
+        self._segmented: deque[float] = deque(maxlen=200)
         self._fault: Report | None = None
         self._fault_ends = 0.0
         self._counts = {"published": 0, "dropped": 0}
@@ -55,6 +56,7 @@ class Health:
     def segmented(self, period: float) -> None:
         with self._lock:
             self._periods.append(period)
+            self._segmented.append(time.monotonic())
 
     def published(self, now: float, latency: float) -> None:
         with self._lock:
@@ -92,7 +94,9 @@ class Health:
             recent = [entry for entry in self._published if now - entry[0] < _RATE_WINDOW]
             counts = {f"frames {name}": str(count) for name, count in self._counts.items()}
             period = f"{1000 * median(self._periods):.0f}" if self._periods else ""
+            results = sum(now - each < _RATE_WINDOW for each in self._segmented)
         rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0
         latency = f"{1000 * median(entry[1] for entry in recent):.0f}" if recent else ""
         timing = {"rate (Hz)": f"{rate:.1f}", "latency (ms)": latency, "network (ms)": period}
+        timing["network rate (Hz)"] = f"{results / _RATE_WINDOW:.1f}"
         return {**timing, "max_age (s)": f"{self.max_age:.2f}", **counts}

@@ -86,7 +86,8 @@ def serve(connection: Connection) -> None:
         setup, changes = connection.recv()
         lidar = LidarFilter(poses := TfPoses(setup.world_frame))
         lidar.take(changes)
-        with ros_node(setup.name, ["--ros-args", "-r", f"__ns:={setup.namespace}"]) as node:
+        arguments = ["--ros-args", "-r", f"__ns:={setup.namespace}"]
+        with ros_node(setup.name, arguments, has_images=False) as node:
             # Ctrl-C reaches both processes, and the node ends this one.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             logging.getLogger("mirror_perception").setLevel(logging.INFO)

@@ -23,12 +23,16 @@ IMAGE_PROFILE = Path(__file__).parents[1] / "data" / "fastdds.xml"
 
 @contextmanager
 def ros_node(
-    name: str, arguments: Sequence[str], overrides: Sequence[Parameter] = ()
+    name: str,
+    arguments: Sequence[str],
+    overrides: Sequence[Parameter] = (),
+    *,
+    has_images: bool = True,
 ) -> Iterator[Node]:
     """A node for the main thread, where Ctrl-C and SIGTERM raise KeyboardInterrupt, once."""
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    _use_image_profile()
+    _choose_profile(has_images)
     try:
         rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
         node = Node(name, parameter_overrides=list(overrides))
@@ -64,9 +68,12 @@ def spinning(node: Node) -> Iterator[None]:
         executor.shutdown()
 
 
-def _use_image_profile() -> None:
+def _choose_profile(has_images: bool) -> None:
     """Gives Fast DDS room for whole images, unless the user has set its transports up."""
-    if not any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))):
+    for name in (n for n in _PROFILE_VARIABLES if os.environ.get(n) == str(IMAGE_PROFILE)):
+        del os.environ[name]
+    is_set = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
+    if has_images and not is_set:
         os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(IMAGE_PROFILE)))
 
 

@@ -1,4 +1,5 @@
-"""Two rates: every frame is corrected at once, while the networks work on the newest they can."""
+"""Two rates: every frame is corrected at once, while the networks work on the newest that can
+teach them anything."""
 
 import logging
 import time
@@ -10,6 +11,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError, TooSlowError
 from mirror_perception.core.frame import Frame
 from mirror_perception.correction.result import Result, with_mirrors
+from mirror_perception.mapping.novelty import JudgedViews
 from mirror_perception.mapping.view import View
 from mirror_perception.pipeline import Observation, Pipeline
 from mirror_perception.ros.health import Health
@@ -71,6 +73,7 @@ class Stream(Generic[_Label]):
         self._basis: float | Exception | None = None
         """When the frame of the newest result arrived, or why there is none."""
         self._waiting: _Item[_Label] | None = None
+        self._judged, self._has_rested = JudgedViews(), False
         self._published_until = -float("inf")
         self._failing: tuple[float, float] | None = None
         """When the first and the last of an unbroken run of failures came."""
@@ -100,22 +103,26 @@ class Stream(Generic[_Label]):
         self._materials.close()
 
     def push(self, label: _Label, frame: Frame, arrival: float) -> None:
-        keeps_up, view = self.mirrors.is_idle, self._pipeline.locate(frame)
+        keeps_up, view = self.mirrors.is_idle and not self._has_rested, self._pipeline.locate(frame)
         assert view is not None
         if self._video != self._localiser.breaks:
             self._video, self._basis, self._waiting = self._localiser.breaks, None, None
         item = _Item(label, frame, view, arrival, self._sink.materials_wanted)
         self.view = view
         self.poll()
-        self.mirrors.submit(item)
-        if self._own_results_only:
-            return
+        self._has_rested = self._may_rest(item)
+        if not self._has_rested:
+            self._judged.add(view)
+        elif self.mirrors.is_idle:
+            self._basis, keeps_up = arrival, False
         # A network that keeps up with the camera is worth waiting for, until the next frame.
         due = [self._waiting, None if keeps_up else item]
         self._waiting = item if keeps_up else None
-        for each in due:
+        for each in () if self._own_results_only else due:
             if each is not None and self._basis is not None:
                 self._answer(each)
+        if not self._has_rested and (replaced := self.mirrors.submit(item)):
+            self._judged.discard(replaced.view)
 
     def poll(self) -> None:
         for done in self.mirrors.collect():
@@ -134,6 +141,8 @@ class Stream(Generic[_Label]):
                     self._pipeline.update(item.view, observation),
                     item.arrival,
                 )
+                if observation.matches and observation.matches.is_in_doubt:
+                    self._judged.clear()
                 self._answer(item, observation)
                 self._send_materials(item, observation.seen.materials)
         for labelled in self._materials.collect():
@@ -144,6 +153,11 @@ class Stream(Generic[_Label]):
             self._material_error, self._material_seconds = "", labelled.seconds
             with self._health.guarded():
                 self._send_materials(labelled.job, labelled.answer)
+
+    def _may_rest(self, item: _Item[_Label]) -> bool:
+        """Whether the network has nothing to add to this frame."""
+        is_asked_for = self._own_results_only or item.wants_materials
+        return not is_asked_for and isinstance(self._basis, float) and self._judged.cover(item.view)
 
     def _answer(self, item: _Item[_Label], own: Observation | None = None) -> None:
         if item.mask is not None or item.arrival < self._published_until:

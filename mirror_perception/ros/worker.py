@@ -41,11 +41,12 @@ class Worker(Generic[_Job, _Answer]):
         with self._changed:
             return self.busy_since is None and self._next is None
 
-    def submit(self, job: _Job) -> None:
-        """It replaces a job that has not been begun."""
+    def submit(self, job: _Job) -> _Job | None:
+        """It replaces a job that has not been begun, and returns that."""
         with self._changed:
-            self._next = job
+            replaced, self._next = self._next, job
             self._changed.notify()
+        return replaced
 
     def collect(self) -> list[Done[_Job, _Answer]]:
         with self._changed:

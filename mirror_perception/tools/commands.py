@@ -123,7 +123,7 @@ def bench(options: Namespace) -> None:
     from mirror_perception.tools.bench import report
 
     parts = options.only or report.PARTS
-    report.bench(parts, settings_from(options, Settings), options.seconds)
+    report.bench(parts, settings_from(options, Settings), options.seconds, options.frames)
 
 
 def _finish(summary: _Summary) -> int:

@@ -115,9 +115,17 @@ def build_parser() -> ArgumentParser:
     play.epilog = "Remap topics with --ros-args -r FROM:=TO."
 
     bench = add_command(subparsers, commands.bench)
-    bench.add_argument("--only", action="append", choices=["models", "scaling", "map", "node"])
     bench.add_argument(
-        "--seconds", type=within(2.0, 86400.0), default=20.0, help="of the node's run; default: 20"
+        "--only",
+        action="append",
+        choices=["models", "scaling", "map", "node", "lidar", "bags", "memory"],
+        help="default: all but memory",
+    )
+    bench.add_argument(
+        "--frames", type=Path, metavar="DIR", help="real frames with mask/; default: rendered ones"
+    )
+    bench.add_argument(
+        "--seconds", type=within(2.0, 86400.0), default=20.0, help="of each run; default: 20"
     )
     add_settings(bench, "mirror_model", "material_model", *_LOADING)
 

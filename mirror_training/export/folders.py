@@ -20,6 +20,8 @@ from mirror_perception.inference.models.manifest import (
 from mirror_perception.inference.models.model import Model
 from mirror_perception.inference.models.store import installed_folder
 from mirror_perception.inference.network import Network
+from mirror_perception.inference.reference import FILE_NAME as REFERENCE
+from mirror_perception.inference.reference import write_reference
 from mirror_training.checkpoint import Checkpoint
 from mirror_training.export.calibration import calibrate
 from mirror_training.export.demo_check import check_on_demo
@@ -52,6 +54,8 @@ def write_model(checkpoint: Checkpoint, samples: Samples, out: Path) -> Manifest
         origin=checkpoint.origin,
         terms=checkpoint.terms,
     )
+    write_reference(out / REFERENCE, manifest, network.predict)
+    manifest = replace(manifest, reference=describe_graph(out / REFERENCE))
     if "mirror" in manifest.outputs:
         write_manifest(out, manifest)
         runner = Network(Model(out), "onnxruntime")

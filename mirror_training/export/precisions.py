@@ -55,8 +55,7 @@ def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precisio
     if not checks["fp32"].passed:
         raise ModelError(f"the fp32 graph does not match PyTorch: {checks['fp32'].finding}")
     save(to_half(model), half)
-    # ONNX Runtime would compute an fp16 graph in fp32 on a CPU, and hide an overflow.
-    checks["fp16"] = _check("fp16", TorchRunner(half, torch.device("cpu")), cases)
+    checks["fp16"] = _check_half(half, cases)
     if samples.calibration:
         _log.info("Making the INT8 graph")
         if network.int8_linears:
@@ -70,6 +69,16 @@ def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precisio
             stored = onnx.load(path, load_external_data=False)
             onnx.save(keep_outputs(stored, network.outputs), path)
     return checks
+
+
+def _check_half(path: Path, cases: dict[str, list[_Case]]) -> Check:
+    """ONNX Runtime computes an fp16 graph in fp32 on a CPU, and hides an overflow. It serves where
+    our interpreter lacks an operator; the check of each engine then finds what it hid."""
+    try:
+        return _check("fp16", TorchRunner(path, torch.device("cpu")), cases)
+    except ModelError as error:
+        check = _check("fp16", OnnxRuntimeRunner(path), cases)
+        return Check(check.passed, f"{check.finding}; overflow was not looked for, since {error}")
 
 
 def _check(precision: Precision, runner: Runner, cases: dict[str, list[_Case]]) -> Check:

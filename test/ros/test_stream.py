@@ -7,13 +7,18 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from mirror_perception import Frame
 from mirror_perception.core.errors import ModelError
 from mirror_perception.core.materials import MIRROR
 from mirror_perception.core.states import State
 from mirror_perception.ros import stream
 from support import streams
+from support.gallery import DOOR, Gallery, at
 from support.hall import pose, shot
 from support.streams import WOOD
+from support.walls import CAMERA
+
+GALLERY = Gallery()
 
 
 class Rig(streams.Rig):
@@ -143,3 +148,62 @@ def test_a_material_network_that_fails_or_hangs_is_named_and_depth_goes_on(monke
         free.set()
         assert rig.health.fault(time.monotonic()) is None
         assert list(rig.published) == [0, 1]
+
+
+class Drive(streams.Rig):
+    """With poses and stamps at 30 Hz, and nobody who wants materials."""
+
+    materials_wanted = False
+
+    def go(self, poses, room=GALLERY, finds=True):
+        """Returns the numbers of those that the network looked at. It takes no time."""
+        judged = []
+        for number, matrix in enumerate(poses):
+            now = room.shot(matrix)
+            frame = Frame(now.color, now.depth, CAMERA, stamp=len(self.sent) / 30, pose=matrix)
+            self.push(frame, now.mask & finds)
+            if not self.stream.mirrors.is_idle:
+                judged.append(number)
+                self.finish()
+        return judged
+
+
+@pytest.fixture
+def drive():
+    with closing(Drive()) as drive:
+        yield drive
+
+
+def test_a_new_mirror_is_confirmed_at_full_rate_and_then_the_network_rests(drive):
+    judged = drive.go(75 * [at()])
+    assert judged[:5] == [0, 1, 2, 3, 4]
+    assert [mirror.state.value for mirror in drive.map.mirrors()] == ["confirmed"]
+    assert 1 <= sum(number > 15 for number in judged) <= 2
+    assert list(drive.published) == list(range(75))
+
+
+def test_a_rest_is_not_taken_for_a_network_that_is_too_slow():
+    with closing(Drive(max_age=30)) as drive:
+        drive.go(15 * [at()])
+        drive.stream._basis -= 100
+        assert drive.go([at()]) == []
+        assert (15 in drive.published, drive.health.fault(time.monotonic())) == (True, None)
+
+
+def test_new_ground_is_looked_at_as_it_comes_into_view(drive):
+    drive.go(15 * [at(yaw=90)])
+    assert drive.go([at(yaw=90 - 3 * step) for step in range(1, 11)]) == list(range(10))
+    assert len(drive.go([at(y=0.04 * step, yaw=60) for step in range(1, 10)])) >= 3
+
+
+def test_a_mirror_that_appears_before_a_standing_robot_is_looked_at_at_once(drive):
+    drive.go(15 * [at()], Gallery(()))
+    assert drive.go([at()]) == [0]
+    assert [mirror.is_solid for mirror in drive.map.mirrors()] == [True]
+
+
+def test_a_mirror_in_doubt_is_looked_at_until_it_is_settled(drive):
+    drive.go(15 * [at()])
+    judged = drive.go(100 * [at()], Gallery((), door=DOOR), finds=False)
+    assert judged[:10] == list(range(10))
+    assert not any(mirror.is_solid for mirror in drive.map.mirrors())

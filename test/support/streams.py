@@ -57,7 +57,7 @@ class Rig(Segmenter):
         was_idle = self.stream.mirrors.is_idle
         self.sent.append((frame, mask))
         self.stream.push(len(self.sent) - 1, frame, time.monotonic() - age)
-        if was_idle:
+        if was_idle and not self.stream.mirrors.is_idle:
             self._begun.get(timeout=60)
 
     def finish(self, error=None):

@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,20 @@ def polygraphy() -> Any:
     # Read once, when Polygraphy is first imported.
     rtx = hardware.tensorrt_module() == "tensorrt_rtx"
     os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = "1" if rtx else "0"
+    _show_cuda_wheel()
     from polygraphy.backend import trt
     from polygraphy.logger import G_LOGGER
 
     G_LOGGER.module_severity = G_LOGGER.WARNING
     return trt
+
+
+def _show_cuda_wheel() -> None:
+    """CUDA 13's wheel has libcudart in a folder that Polygraphy does not search. Polygraphy reads
+    this variable itself, when it first needs the library."""
+    known = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    found = (str(f.parent) for p in sys.path for f in Path(p).glob("nvidia/cu*/lib/libcudart.so*"))
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, dict.fromkeys([*known, *found])))
 
 
 def tensorrt_version() -> str:

@@ -1,6 +1,8 @@
 """What this machine has to run networks on."""
 
 import ctypes
+import importlib
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +11,7 @@ GPU_BACKENDS = ("tensorrt", "torch")
 """Fastest first."""
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 """Of CUDA's CUdevice_attribute."""
+_OLDEST_TENSORRT = 10, 3
 _JETSON = Path("/etc/nv_tegra_release")
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
@@ -34,11 +37,15 @@ def gpu_name() -> str | None:
     return None if failed else f"{name.value.decode()} (sm {major.value}.{minor.value})"
 
 
+def is_jetson() -> bool:
+    return _JETSON.exists()
+
+
 def gpu_is_fitted() -> bool:
     """Whether there is an NVIDIA GPU, even one that CUDA cannot reach."""
     return (
         gpu_name() is not None
-        or _JETSON.exists()
+        or is_jetson()
         or any(
             vendor.read_text().startswith(_NVIDIA)
             and vendor.with_name("class").read_text().startswith(_DISPLAY_CLASS)
@@ -58,9 +65,24 @@ def missing_library(backend: str) -> str:
             "TensorRT is not installed (on a Jetson it comes with JetPack, and `make setup` with "
             "ROS 2 sourced finds it; on a PC, `pip install tensorrt`)"
         )
+    if backend == "tensorrt" and tensorrt_module() == "tensorrt" and (fault := _tensorrt_fault()):
+        return fault
     if backend == "torch" and find_spec("torch") is None:
         return "torch is not installed"
     return ""
+
+
+def _tensorrt_fault() -> str:
+    try:
+        version = importlib.import_module("tensorrt").__version__
+    except (ImportError, OSError) as error:
+        return f"TensorRT is installed, but cannot be imported: {error}"
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_TENSORRT:
+        return ""
+    return (
+        f"TensorRT {version} is too old: this needs 10.3 or later. JetPack 6.0 has 8.6, and "
+        "JetPack 6.1 and later will do"
+    )
 
 
 def gpu_obstacle(backend: str) -> str:

@@ -81,6 +81,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     graphs: dict[Precision, Graph] = {}
     weights_sha256: str | None = None
     """Of `WEIGHTS`, if the graphs share that file in place of holding their weights."""
+    reference: Graph | None = None
+    """A frame, and the outputs that a backend must give for it."""
     torchscript: Graph | None = None
     """In place of graphs: a module with the interface of Apple's DMS-46 release."""
     cpu_precision: Precision = "fp32"

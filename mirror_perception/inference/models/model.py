@@ -25,7 +25,7 @@ class Model:
     def __init__(self, source: Path, backbone_folder: str = "") -> None:
         backbone = Path(backbone_folder).expanduser() if backbone_folder else None
         folder = whole_model(source, backbone)
-        self._folder, self.manifest = folder, read_manifest(folder)
+        self.folder, self.manifest = folder, read_manifest(folder)
 
     def precision(self, asked: str, *, on_gpu: bool) -> Precision:
         manifest = self.manifest
@@ -45,10 +45,10 @@ class Model:
         return self.file(graphs[precision])
 
     def file(self, graph: Graph) -> GraphFile:
-        path = verified(self._folder / graph.file, graph.sha256, _REMEDY)
+        path = verified(self.folder / graph.file, graph.sha256, _REMEDY)
         identity, shared = graph.sha256, self.manifest.weights_sha256
         if shared is not None:
-            verified(self._folder / WEIGHTS, shared, _REMEDY)
+            verified(self.folder / WEIGHTS, shared, _REMEDY)
             identity = hashlib.sha256(f"{identity}{shared}".encode()).hexdigest()
         # Runtimes refuse shared weights that a link leads to, as `--symlink-install` leaves them.
         return GraphFile(path.resolve(), identity, self.manifest.inputs["image"])

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
 from mirror_perception import __version__
-from mirror_perception.core.camera import Size
 from mirror_perception.core.errors import MirrorPerceptionError, ModelError
 from mirror_perception.core.settings import Settings
 from mirror_perception.inference.agreement import Agreement
@@ -22,16 +22,21 @@ from mirror_perception.inference.models.store import (
     home,
     installed_models,
 )
+from mirror_perception.pipeline import Pipeline
 from mirror_perception.ros import require_ros
+from mirror_perception.tools.bench.bags import time_commands
+from mirror_perception.tools.bench.camera import DRIVING, STANDING, Still, Video, stills
 from mirror_perception.tools.bench.large_map import COUNTS, time_maps
 from mirror_perception.tools.bench.stages import STAGES, Timing, time_pipeline
 
-PARTS = ("models", "scaling", "map", "node")
+PARTS = ("models", "scaling", "map", "node", "lidar", "bags")
+"""Those that run by default."""
 _SIZE, _WIDE, _TENFOLD = (640, 480), (1280, 720), (2024, 1518)
+_LONGEST_RELAY = 10.0
 _COLUMNS = (*STAGES, "Hz", "p50", "p95", "peak MB", "speed-up", "networks", "off fp32")
 
 
-def bench(parts: Sequence[str], settings: Settings, seconds: float) -> None:
+def bench(parts: Sequence[str], settings: Settings, seconds: float, frames: Path | None) -> None:
     print(f"{platform.machine()}, {hardware.gpu_name() or 'no GPU'}. Times are milliseconds.")
     if "models" in parts:
         _models(settings)
@@ -39,8 +44,18 @@ def bench(parts: Sequence[str], settings: Settings, seconds: float) -> None:
         _scaling(settings)
     if "map" in parts:
         _map(settings)
-    if "node" in parts:
-        _node(settings, seconds)
+    if {"node", "lidar", "bags", "memory"}.isdisjoint(parts):
+        return
+    large, small = stills(Pipeline(settings), frames)
+    sizes = f"mirrors over {large.share:.0%} and {small.share:.0%} of the image"
+    print(f"\n{f'Frames of {frames}' if frames else 'Rendered frames'}, with {sizes}.")
+    if "bags" in parts:
+        times = time_commands(settings, Video.of(large, _SIZE, DRIVING), seconds)
+        _heading(f"A bag of {seconds:g} s at 30 Hz, with TF", ["seconds", "/ length", "/ copy"])
+        for name, taken in times.items():
+            _row(name, [f"{taken:.1f}", f"{taken / seconds:.2f}", f"{taken / times['copy']:.1f}"])
+    if set(parts) & {"node", "lidar", "memory"}:
+        _node(parts, settings, seconds, large, small)
 
 
 def _models(settings: Settings) -> None:
@@ -118,34 +133,54 @@ def _map(settings: Settings) -> None:
         )
 
 
-def _node(settings: Settings, seconds: float) -> None:
+def _node(
+    parts: Sequence[str], settings: Settings, seconds: float, large: Still, small: Still
+) -> None:
     try:
         require_ros()
     except MirrorPerceptionError as error:
         print(f"\nNo node: {error}")
         return
-    from mirror_perception.tools.bench.node import measure_nodes
+    from mirror_perception.tools.bench.node import Case, measure_node
 
     columns = (
         "answered",
         "solid",
-        "Hz",
         "p50",
         "p95",
         "p95/relay",
-        "network",
-        "MB early",
-        "MB late",
+        "cores",
+        "network/s",
+        "peak MB",
+        "first s",
     )
     _heading(f"Over DDS, 30 Hz for {seconds:g} s", columns)
-    runs: list[tuple[Size, float]] = [(_SIZE, seconds), (_WIDE, min(seconds, 20))]
-    for size, duration in runs:
-        relay, node = measure_nodes(settings, size, duration)
-        for name, run in (("relay", relay), ("node", node)):
-            (p50, p95), ratio = 1000 * run.latency, run.latency[1] / relay.latency[1]
-            cells = [f"{run.answered:.1%}", f"{run.solid:.1%}", f"{30 * run.answered:.1f}"]
-            cells += [f"{p50:.1f}", f"{p95:.1f}", f"{ratio:.1f}", run.network or "-"]
-            _row(f"{name}, {size[0]}x{size[1]}", cells + [f"{b / 1e6:.0f}" for b in run.memory])
+    for size in (_SIZE, _WIDE)[: 1 + ("node" in parts)]:
+        driving = Case(Video.of(large, size, DRIVING))
+        cases = {"TF": driving} if "node" in parts else {}
+        if "node" in parts and size == _SIZE:
+            cases["TF, small mirror"] = Case(Video.of(small, size, DRIVING))
+            cases["TF, standing"] = Case(Video.of(large, size, STANDING))
+            cases["no TF"] = replace(driving, has_tf=False)
+        if "lidar" in parts and size == _SIZE:
+            cases["TF and a lidar"] = replace(driving, has_lidar=True)
+        if "memory" in parts and size == _SIZE:
+            cases["TF, a new room each 2 s"] = replace(driving, explores=True)
+        relay = measure_node(None, driving, min(seconds, _LONGEST_RELAY))
+        for name, case in {"relay": None, **cases}.items():
+            run = measure_node(settings, case, seconds) if case else relay
+            times = (*1000 * run.latency, run.latency[1] / relay.latency[1])
+            cells = [f"{run.answered:.1%}", f"{run.solid:.1%}", *(f"{each:.1f}" for each in times)]
+            cells += [f"{run.cores:.2f}", run.values.get("network rate (Hz)", "-")]
+            cells += [f"{run.memory / 1e6:.0f}", f"{run.first:.1f}" if case else "-"]
+            _row(f"{size[0]}x{size[1]}, {name}", cells)
+            if case and case.has_lidar:
+                took = "{:.1f} at p50 and {:.1f} at p95".format(*1000 * run.lidar_latency)
+                print(
+                    f"  A 40 Hz scan takes {run.values['lidar (ms)']} to correct; over DDS, {took}"
+                )
+            if case and case.explores:
+                print(f"  The map has {run.values['surfaces']} surfaces")
 
 
 def _cells(timing: Timing) -> list[str]:

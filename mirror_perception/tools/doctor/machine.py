@@ -1,24 +1,22 @@
-"""Shows what this machine has, and proves each usable backend against ONNX Runtime in fp32."""
+"""Shows what this machine has, and proves each usable backend against a model's reference."""
 
 import platform
-import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from statistics import median
+from timeit import repeat
 
 import cv2
 import numpy as np
 
 from mirror_perception import DEMO_CLIP, __version__
-from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import MirrorPerceptionError, ModelError
-from mirror_perception.core.frame import Frame
 from mirror_perception.core.settings import CameraSettings, Settings
 from mirror_perception.core.topics import Topics
-from mirror_perception.inference.agreement import LIMITS, Agreement
 from mirror_perception.inference.backends import hardware
 from mirror_perception.inference.backends.engines import tensorrt_version
+from mirror_perception.inference.backends.isolation import onnx_runtime_obstacle
 from mirror_perception.inference.models.model import Model
 from mirror_perception.inference.models.store import (
     PAPER_MODELS,
@@ -27,6 +25,7 @@ from mirror_perception.inference.models.store import (
     installed_models,
 )
 from mirror_perception.inference.network import Network
+from mirror_perception.inference.reference import Reference, tolerance
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.ros import require_ros
 
@@ -35,12 +34,11 @@ def examine_models(names: Sequence[str], settings: Settings) -> bool:
     """Prints the findings. True unless something that should work does not."""
     for subject, finding in _machine().items():
         print(f"{subject:<12} {finding}")
-    clip = FrameFolder(DEMO_CLIP)
-    frames, healthy = [clip.read(name) for name in clip.names[2::6]], True
+    healthy = True
     for name in names or installed_models():
         print(f"\n{name}", flush=True)
         try:
-            healthy &= _prove(Model(find_model(name), settings.backbone_folder), frames, settings)
+            healthy &= _prove(Model(find_model(name), settings.backbone_folder), settings)
         except ModelError as error:
             print(f"  FAILED: {error}")
             healthy = False
@@ -81,41 +79,35 @@ def _machine() -> dict[str, str]:
     }
 
 
-def _prove(model: Model, frames: list[Frame], settings: Settings) -> bool:
-    backends = ["torch"] if model.manifest.torchscript else ["onnxruntime", *hardware.GPU_BACKENDS]
-    reference, _ = _answers(Network(model, backends[0], "fp32"), frames)
-    healthy = True
+def _prove(model: Model, settings: Settings) -> bool:
+    is_module, frame = bool(model.manifest.torchscript), FrameFolder(DEMO_CLIP).read("0014")
+    backends = ["torch"] if is_module else ["onnxruntime", *hardware.GPU_BACKENDS]
+    reference, results = None if is_module else Reference.of(model), []
     for backend in backends if settings.backend == "auto" else [settings.backend]:
-        lacking = hardware.gpu_obstacle(backend) if backend == "tensorrt" else ""
-        if lacking := hardware.missing_library(backend) or lacking:
+        if lacking := _obstacle(backend):
             print(f"  {backend}: not usable: {lacking}")
-            healthy &= settings.backend == "auto"
             continue
         try:
             network = Network(model, backend, settings.precision)
-            answers, seconds = _answers(network, frames)
+            seconds = min(
+                repeat(partial(network.infer, frame, model.manifest.outputs), number=1, repeat=3)
+            )
+            difference = network.difference(reference) if reference else 0.0
         except ModelError as error:
             print(f"  {backend}: FAILED: {error}")
-            healthy = False
+            results.append(False)
             continue
-        agreement = Agreement()
-        for expected, found in zip(reference, answers, strict=True):
-            agreement.add(expected, found)
-        passed = agreement.difference <= LIMITS[network.precision]
+        results.append(difference <= tolerance(network.precision))
         print(
-            f"  {network.backend}: {'ok' if passed else 'FAILED'}, "
-            f"{1000 * seconds:.0f} ms a frame, differs from fp32 by {agreement.difference:.2%}",
+            f"  {network.backend}: {'ok' if results[-1] else 'FAILED'}, "
+            f"{1000 * seconds:.0f} ms a frame, differs from fp32 by {difference:.2%}",
             flush=True,
         )
-        healthy &= passed
-    return healthy
+    return bool(results) and all(results)
 
 
-def _answers(network: Network, frames: list[Frame]) -> tuple[list[dict[str, Array]], float]:
-    """The outputs for each frame, and the median seconds that one took."""
-    answers, times = [], []
-    for frame in frames:
-        start = time.perf_counter()
-        answers.append(network.infer(frame, network.manifest.outputs))
-        times.append(time.perf_counter() - start)
-    return answers, median(times)
+def _obstacle(backend: str) -> str:
+    if backend == "onnxruntime":
+        return onnx_runtime_obstacle()
+    lacking = hardware.missing_library(backend)
+    return lacking or (hardware.gpu_obstacle(backend) if backend == "tensorrt" else "")

@@ -17,7 +17,8 @@ from tqdm import tqdm
 from mirror_perception.core.camera import size_of
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
-from mirror_perception.messages import CAMERA_INFO, IMAGE
+from mirror_perception.core.topics import OPTICAL_FRAME
+from mirror_perception.messages import CAMERA_INFO, IMAGE, Message
 from mirror_perception.messages.cameras import info_fields
 from mirror_perception.messages.images import image_fields
 from mirror_perception.recordings.folder import FrameFolder
@@ -25,7 +26,6 @@ from mirror_perception.ros.messages import to_ros
 from mirror_perception.ros.session import ros_node, spinning
 
 NAME = "mirror_player"
-_FRAME_ID = "camera_color_optical_frame"
 
 _log = logging.getLogger(__name__)
 
@@ -37,10 +37,13 @@ class Player:
         self.images = [node.create_publisher(Image, f"{s}/image", 5) for s in streams]
         self._infos = [node.create_publisher(CameraInfo, f"{s}/camera_info", 5) for s in streams]
 
-    def publish(self, frame: Frame) -> Header:
+    def publish(self, frame: Frame, stamp: Message | None = None) -> Header:
+        """By default with the present time."""
         assert frame.depth is not None
         assert frame.camera is not None
-        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=_FRAME_ID)
+        header = Header(
+            stamp=stamp or self._node.get_clock().now().to_msg(), frame_id=OPTICAL_FRAME
+        )
         pictures = frame.color, frame.depth.raw
         for images, infos, pixels in zip(self.images, self._infos, pictures, strict=True):
             camera = frame.camera.scaled_to(size_of(pixels))
