@@ -17,6 +17,8 @@ class Kind(Enum):
     """Nothing there is ever a mirror."""
 
 
+LOWEST_SILL = 0.06
+"""Metres. A surface that begins lower may be a doorway."""
 NEAR_OPENING = 0.4
 """Metres from a declared opening's plane within which nothing is a mirror."""
 

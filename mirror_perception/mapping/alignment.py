@@ -15,7 +15,7 @@ from mirror_perception.core.depth import tolerance
 from mirror_perception.core.pose import rigid
 from mirror_perception.mapping.grid import GLASS, UNKNOWN
 from mirror_perception.mapping.projection import SURE_RANGE
-from mirror_perception.mapping.surface import Surface, flattened, lifted
+from mirror_perception.mapping.surface import Surface, flattened, is_behind, lifted
 from mirror_perception.mapping.view import View
 
 _SEARCH = 0.12, 1.2
@@ -46,7 +46,7 @@ class Alignment:
 
 def align(surface: Surface, to_camera: Array, view: View, slack: float) -> Alignment:
     """`to_camera` is where the map has the surface, and `slack` how far off that may be."""
-    if surface.wall is None or slack <= _JUST_FOUND:
+    if surface.wall is None or slack <= _JUST_FOUND or is_behind(to_camera):
         return Alignment(np.eye(4))
     reach, correction, centre = float(np.clip(slack, *_SEARCH)), np.eye(4), None
     # A small error in the heading moves the far end of a long wall by much.

@@ -21,6 +21,8 @@ _SAME_WIDTH = 0.25
 
 def match(sighting: Sighting, mask: Array, seen: Sequence[Projection]) -> Projection | None:
     """`mask` is the sighting's, at the coarse size."""
+    # The other side of a wall may have a mirror of its own.
+    seen = [each for each in seen if each.surface.is_declared or not each.is_from_behind]
     if sighting.mirror.plane is None:
         matches = [each for each in seen if _may_be_rim_of(sighting, mask, each)]
     else:

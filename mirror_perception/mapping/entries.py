@@ -27,6 +27,7 @@ class Finding:
     wall: tuple[float, ...] = ()
     """If it hangs on one: `Surface.wall`, and the metres of wall to its left, to its right, below
     it and above it."""
+    is_surveyed: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ def surface_of(entry: Entry, number: int, frame: str) -> Surface:
     surface.name, surface.is_stored = entry.name, True
     if finding:
         surface.confidence, surface.holes = finding.confidence, finding.holes
+        surface.is_surveyed = finding.is_surveyed
         surface.wall, surface.weight = next(iter(finding.wall), None), _STORED_WEIGHT
     return surface
 
@@ -91,7 +93,7 @@ def entry_of(surface: Surface) -> Entry:
         corners = corners[::-1]
     wall = () if surface.wall is None else (surface.wall, *wall_margins(surface))
     numbers = _rounded((surface.confidence, surface.holes or 0, *wall))
-    finding = Finding(surface.id, numbers[0], numbers[1], numbers[2:])
+    finding = Finding(surface.id, numbers[0], numbers[1], numbers[2:], surface.is_surveyed)
     return Entry(surface.kind, tuple(map(_rounded, corners)), finding=finding)
 
 

@@ -28,7 +28,7 @@ _WELL_PLACED, _LEAST_DEPTH = 0.2, 0.12
 _ON_PLANE_GAIN = 4.0
 _UNFAMILIAR_GAIN = 0.25
 """A network that has never found it from here may not be able to."""
-_LEAST_FACING, _LEAST_SHARE, _GREY_RANGE = 0.45, 0.005, (25, 245)
+LEAST_FACING, _LEAST_SHARE, _GREY_RANGE = 0.45, 0.005, (25, 245)
 _FAMILIAR, _MOST_VIEWPOINTS = 0.3, 64
 _IN_DOUBT = 0.05
 """Of the glass."""
@@ -177,13 +177,16 @@ def _miss_gain(seen: Projection, missed: Array, refuted: Array) -> float:
     facing = seen.plane.distance / (seen.depth[missed] * np.sqrt(x * x + y * y + 1))
     grey = coarse.color[missed].mean(axis=1)
     is_lit = np.mean((grey > _GREY_RANGE[0]) & (grey < _GREY_RANGE[1])) > 0.5
-    if refuted[missed].mean() > 0.5:
+    if refuted[missed].mean() > 0.5 and not seen.surface.is_surveyed:
         return 1.0
-    if seen.fills_view or not is_lit or np.median(facing) < _LEAST_FACING:
+    if seen.fills_view or not is_lit or np.median(facing) < LEAST_FACING:
         return 0.0
     twins, gaps = _symmetry(seen, missed)
     if twins > _FEWEST_TWINS + 3 * gaps:
         return 0.0
+    if seen.surface.is_surveyed:
+        # A survey finds mirrors that the network never does.
+        return float(gaps > _FEWEST_TWINS + twins)
     low, high = seen.surface.viewpoints[_distances(seen) < _FAMILIAR, 3:].T
     middle = np.median(seen.u[missed])
     is_familiar = ((low < middle) & (middle < high)).any()

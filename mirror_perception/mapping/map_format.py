@@ -133,14 +133,16 @@ def _entry(node: yaml.Node) -> Entry:
     entry = Entry(kind, outline, _text(keys["name"]) if "name" in keys else "")
     if "found" not in keys:
         return entry
-    found = _mapping(keys["found"], ("id", "confidence", "holes", "check"), ("wall",))
+    found = _mapping(keys["found"], ("id", "confidence", "holes", "check"), ("wall", "by"))
     if _text(found["check"]) != checksum(entry):
         return entry
     (number,), (confidence,), (holes,) = (_numbers(found[k]) for k in ("id", "confidence", "holes"))
     if not number.is_integer() or number < 1:
         raise _LineError(found["id"], "id must be a whole number from 1")
     wall = _numbers(found["wall"], 5) if "wall" in found else ()
-    return Entry(kind, outline, entry.name, Finding(int(number), confidence, holes, wall))
+    is_surveyed = "by" in found and _text(found["by"]) == "survey"
+    finding = Finding(int(number), confidence, holes, wall, is_surveyed)
+    return Entry(kind, outline, entry.name, finding)
 
 
 def _outline(node: yaml.Node, keys: dict[str, yaml.Node]) -> tuple[tuple[float, ...], ...]:

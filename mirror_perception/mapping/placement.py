@@ -76,7 +76,7 @@ class Placement:
         if motion is None:
             store.doubt_localisation()
         for surface in store:
-            if surface.frame != frame or surface.is_declared:
+            if surface.frame != frame or surface.is_declared or surface.is_surveyed:
                 continue
             if size > _NOTICEABLE_JUMP and not (motion is None and surface.is_stored):
                 surface.jumped = max(surface.jumped, min(size, 1.0))

@@ -11,7 +11,7 @@ from mirror_perception.core.depth import tolerance
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.regions import Region, Window
 from mirror_perception.mapping.grid import FREE, GLASS, UNKNOWN, WALL
-from mirror_perception.mapping.surface import Surface, plane_of
+from mirror_perception.mapping.surface import Surface, is_behind, plane_of
 from mirror_perception.mapping.view import View, dilated, opened
 
 FARTHEST = 20.0
@@ -76,6 +76,10 @@ class Projection:
         with np.errstate(invalid="ignore"):
             is_relief = np.abs(self.distance_behind) < _WALL_RELIEF
             return np.asarray((np.abs(self.behind) < 2) | is_relief)
+
+    @property
+    def is_from_behind(self) -> bool:
+        return is_behind(self.to_camera)
 
     @property
     def fills_view(self) -> bool:

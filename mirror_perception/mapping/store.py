@@ -83,8 +83,8 @@ class SurfaceStore:
         if surface not in self:
             return
         near = self.index(surface.frame).near(surface.pose[:3, 3], _reach_of(surface))
-        for declared in (each for each in near if each.is_declared):
-            _yield_to(declared, surface)
+        for other in (each for each in near if _outranks(each, surface)):
+            _yield_to(other, surface)
         if (others := panes.split(surface)) is None:
             self._retire(surface)
             return
@@ -94,7 +94,10 @@ class SurfaceStore:
             self.add(other)
         for other in near:
             pair = surface, other
-            is_sound = all(each in self and each.state is SurfaceState.CONFIRMED for each in pair)
+            is_sound = all(
+                each in self and each.state is SurfaceState.CONFIRMED and not each.is_surveyed
+                for each in pair
+            )
             if other is not surface and is_sound and panes.are_one(*pair):
                 # Nodes that share a file must all keep the same one.
                 surface, gone = sorted(pair, key=lambda s: (s.id not in self._saved, s.id))
@@ -186,8 +189,14 @@ def _reach_of(surface: Surface) -> float:
     return float(np.linalg.norm(surface.outline, axis=1).max()) + 0.5
 
 
+def _outranks(other: Surface, found: Surface) -> bool:
+    is_same_side = other.pose[:3, 2] @ found.pose[:3, 2] > 0
+    is_better = other.is_surveyed and other.is_solid and not found.is_surveyed
+    return other.is_declared or bool(is_better and is_same_side)
+
+
 def _yield_to(declared: Surface, found: Surface) -> None:
-    """Found glass gives way to what a user has declared in its place."""
+    """Found glass gives way to what has been declared or surveyed in its place."""
     grid = found.grid
     rows, columns = np.nonzero(grid.labels == GLASS)
     if not len(rows):

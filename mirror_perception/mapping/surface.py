@@ -50,6 +50,8 @@ class Surface:
     """Metres by which the world frame has jumped since then."""
     placed_at: float = -np.inf
     """The odometer's reading when its plane last did."""
+    is_surveyed: bool = False
+    """Whether its outline comes from all the views of a drive, which no single one improves on."""
     revision: int = 0
     """The store's, when it last changed."""
     is_stored: bool = False
@@ -96,6 +98,11 @@ def plane_of(pose: Array) -> Plane:
     """A surface's plane, facing the origin of the frame that its pose is in."""
     facing = -np.copysign(1, pose[:3, 2] @ pose[:3, 3])
     return Plane((0, 0, facing), 0).moved(pose)
+
+
+def is_behind(pose: Array) -> bool:
+    """Whether the origin of the frame that a surface's pose is in lies behind it."""
+    return bool(pose[:3, 2] @ pose[:3, 3] > 0)
 
 
 def lifted(points: Array, pose: Array) -> Array:

@@ -28,6 +28,8 @@ _FIRST_VIEW, _VIEW_SECONDS = 0.1, (0.02, 0.2)
 _MOST_IN_VIEW, _UNJUDGED_AGEING = 32, 0.5
 _MOST_DRIFT = 0.5, 1.5
 """Metres: just after a localiser's correction, and long after the last."""
+_LOCALISED = 0.15
+"""The first of those for a surveyed surface, which has no error of its own."""
 _FASTEST = 2.0
 """Metres a second, of a robot whose pose is lost."""
 _SEARCH_SECONDS = 1.0
@@ -177,7 +179,9 @@ class SurfaceMap:
     def _project(self, surface: Surface, view: View, pose: Pose, keep: bool = False) -> Projection:
         """`keep` writes into the map what the depth shows of the surface's drift."""
         to_camera = np.linalg.inv(pose.matrix) @ surface.pose
-        most_drift = min(_MOST_DRIFT[0] + DRIFT * self.store.trajectory.uncorrected, _MOST_DRIFT[1])
+        drift = DRIFT * self.store.trajectory.uncorrected
+        least = _LOCALISED if surface.is_surveyed else _MOST_DRIFT[0]
+        most_drift, keep = min(least + drift, _MOST_DRIFT[1]), keep and not surface.is_surveyed
         slack = surface.slack(self.store.odometer, most_drift)
         alignment = align(surface, to_camera, view, slack)
         if keep and alignment.kept is not None:

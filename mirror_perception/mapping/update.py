@@ -9,6 +9,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.mirror import (
     DOORWAY,
     IN_OPENING,
+    LOWEST_SILL,
     Kind,
     RangeSource,
     Rejection,
@@ -71,7 +72,7 @@ class Update:
             mask = self._view.coarse.mask_of(rejection.region, self._view.camera)
             self._refuted = {surface: old | mask for surface, old in self._refuted.items()}
         for surface, seen in self._seen.items():
-            if surface.is_declared or surface.state is SurfaceState.OPEN:
+            if surface.is_declared or surface.state is SurfaceState.OPEN or seen.is_from_behind:
                 continue
             if surface in self._found and surface.has_plane and self._view.is_clear:
                 refuted = self._refuted[surface]
@@ -82,7 +83,8 @@ class Update:
             if surface.state in _LIFETIMES:
                 is_missed = surface.is_solid and surface not in self.refound
                 self.matches.is_in_doubt |= is_missed or surface.support > supports.get(surface, -1)
-            if surface.state is SurfaceState.CONFIRMED and surface not in self.refound:
+            is_growing = surface.state is SurfaceState.CONFIRMED and not surface.is_surveyed
+            if is_growing and surface not in self.refound:
                 evidence.add_reflections(seen)
             self._store.settle(surface)
 
@@ -136,6 +138,9 @@ class Update:
             return surface if surface.is_solid else self._add_or_dissent(sighting, mask)
         if surface.is_stored and association.overlap(mask, seen.glass) > 0.5:
             self._store.verify()
+        if surface.is_surveyed and surface.is_solid:
+            self._note(surface, mask, sighting)
+            return surface
         if surface.state is SurfaceState.OPEN:
             return self._add(
                 sighting, mask, SurfaceState.TENTATIVE, self._support(sighting), surface
@@ -255,7 +260,18 @@ class Update:
     def _support(self, sighting: Sighting) -> float:
         mirror = sighting.mirror
         is_near = mirror.plane is not None and mirror.outline[:, 2].min(initial=np.inf) < SURE_RANGE
-        return self._seconds * mirror.confidence * is_near * (1 if _is_framed(sighting) else 0.3)
+        if not is_near or self._may_be_doorway(sighting):
+            return 0.0
+        return self._seconds * mirror.confidence * (1 if _is_framed(sighting) else 0.3)
+
+    def _may_be_doorway(self, sighting: Sighting) -> bool:
+        """At a glance a doorway shows little but its jamb, and no such view could refute it."""
+        mirror, mount = sighting.mirror, self._view.mount
+        if mount is None or mount.height is None or mirror.plane is None:
+            return False
+        facing = mirror.plane.distance / np.linalg.norm(mirror.outline, axis=1).min()
+        sill = mount.height + (mirror.outline @ mount.rotation[2]).min()
+        return bool(facing < evidence.LEAST_FACING and sill < LOWEST_SILL)
 
     def _depth_of(self, sighting: Sighting) -> Array:
         """Coarse: of its plane, or else of its rim."""

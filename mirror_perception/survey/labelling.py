@@ -41,7 +41,7 @@ def mirror_mask(frame: Frame, pose: Array, index: SurfaceIndex) -> Array:
     for each in (each for each in seen if each.surface.kind is Kind.MIRROR):
         if each.surface.is_declared:
             _add(mask, each, each.glass)
-        elif each.to_camera[:3, 2] @ each.to_camera[:3, 3] < 0:
+        elif not each.is_from_behind:
             _add(mask, each, each.glass & ~in_opening(each.depth, openings))
     # The holes along the edges of a thing before the glass are not the glass.
     side = 2 * round(_EDGE_HOLES * metres.shape[1]) + 1

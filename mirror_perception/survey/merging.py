@@ -15,18 +15,20 @@ _LARGER = 1.1
 
 
 def merged(document: Document, findings: Sequence[Finding]) -> str:
-    """What a user wrote stays. A found entry stays too, unless more of its mirror has been seen."""
+    """What a user wrote stays. So does a survey's entry, unless more of its mirror was seen."""
     solid = [entry for entry, _ in document.entries if entry.kind is not Kind.OPENING]
     known = [surface_of(e, e.finding.id if e.finding else 0, document.frame) for e in solid]
     changes: dict[int, Entry | None] = {}
     for surface in (each.surface for each in findings if each.verdict is Verdict.ACCEPTED):
         parts = [k for k in known if not k.is_declared and covered(k, surface) > COVERED]
         parts = [each for each in parts if each.id not in changes]
-        has_grown = parts and surface.grid.area > _LARGER * max(each.grid.area for each in parts)
+        has_grown = surface.grid.area > _LARGER * max(
+            (k.grid.area for k in parts if k.is_surveyed), default=0
+        )
         others = [each for each in known if not has_grown or each not in parts]
         if sum(covered(surface, each) for each in others) > COVERED:
             continue
         changes |= {each.id: None for each in parts}
         number = parts[0].id if parts else max([*document.found, *changes], default=0) + 1
-        changes[number] = entry_of(replace(surface, id=number))
+        changes[number] = entry_of(replace(surface, id=number, is_surveyed=True))
     return edited(document, changes)

@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.mirror import DOORWAY, IN_OPENING, NEAR_OPENING, Kind
+from mirror_perception.core.mirror import DOORWAY, IN_OPENING, LOWEST_SILL, NEAR_OPENING, Kind
 from mirror_perception.mapping.surface import Surface, flattened
 from mirror_perception.survey.views import covered
 
-LOWEST_SILL, _HIGH_SILL = 0.06, 0.15
+_HIGH_SILL = 0.15
 _ASYMMETRIC, _SYMMETRIC, _BEYOND_DOUBT = 0.5, 0.75, 0.9
 _FEWEST_TELLING = 20
 _CLEAR_OF_IT, _LONGEST_STEP = 0.25, 1.0
@@ -47,7 +47,8 @@ def judge(seen: Evidence) -> tuple[Verdict, str]:
         seen.telling_twins >= _FEWEST_TELLING,
         seen.hits >= max(3, seen.views / 2),
     )
-    if twins >= _SYMMETRIC and seen.hits >= 2 and (is_telling or has_sill):
+    is_often = seen.hits >= max(3, seen.views / 4)
+    if twins >= _SYMMETRIC and ((has_sill and seen.hits >= 2) or (is_telling and is_often)):
         return Verdict.ACCEPTED, "the network found it, and it shows the room before it"
     is_symmetric = twins >= _BEYOND_DOUBT
     if is_symmetric and seen.sill >= (LOWEST_SILL if is_telling else _HIGH_SILL):

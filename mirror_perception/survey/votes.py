@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.mirror import SurfaceState
+from mirror_perception.core.mirror import LOWEST_SILL, SurfaceState
 from mirror_perception.core.patches import Patches
 from mirror_perception.mapping.evidence import FIRST_EVIDENCE
 from mirror_perception.mapping.grid import IS_FREE, IS_WALL, OccupancyGrid
@@ -16,7 +16,6 @@ from mirror_perception.mapping.surface import Surface, flattened, lifted
 from mirror_perception.mapping.view import dilated, opened
 from mirror_perception.survey.hypotheses import Placed
 from mirror_perception.survey.keyframes import Keyframe
-from mirror_perception.survey.verdicts import LOWEST_SILL
 from mirror_perception.survey.views import project, shows_through, spread, views_of
 
 _SOLID, _HOLE, _THROUGH, _FOUND = range(1, 5)

@@ -74,6 +74,12 @@ def _train_options(parser: ArgumentParser) -> None:
         help="compact: fine-tune `compact` as it ships, an exported one, or an earlier run",
     )
     parser.add_argument(
+        "--keep",
+        type=within(0.0, 0.99),
+        metavar="SHARE",
+        help="with --start: the share of the starting weights in the result; default: 0.55",
+    )
+    parser.add_argument(
         "--teacher",
         dest="teachers",
         action="append",

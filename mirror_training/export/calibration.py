@@ -27,6 +27,7 @@ _AS_IT_IS = np.array([0.0, 0.0, 0.0, 1.0])
 """The prior, which a few frames move little: a region's chance is its mean probability."""
 _PRIOR_DEVIATION = np.array([2.0, 0.4, 0.5, 0.5])
 """That of depth is narrow: only a dozen detections with depth may be there to set it."""
+_FEWEST_FALSE = 5
 _FULL_WEIGHT = 0.005
 """The share of the frame from which a region counts in full. A speck makes no wall."""
 
@@ -63,7 +64,11 @@ def fit(trials: Sequence[Trial]) -> Calibration:
     outline = next(o for o, iou in overlaps.items() if iou >= max(overlaps.values()) - _AS_GOOD)
     parts = zip(*(_regions(trial, outline) for trial in trials), strict=True)
     evidence, is_mirror, importance = map(np.concatenate, parts)
-    bias, with_depth, peak, mean = _regression(evidence, is_mirror, importance).round(3).tolist()
+    weights = _regression(evidence, is_mirror, importance)
+    if (~is_mirror).sum() < _FEWEST_FALSE:
+        # One building's frames would teach it that every detection is a mirror.
+        weights = _AS_IT_IS
+    bias, with_depth, peak, mean = weights.round(3).tolist()
     finding = (
         f"on {len(trials)} frames that it was not trained on, "
         f"with {is_mirror.sum()} true and {(~is_mirror).sum()} false detections"

@@ -52,7 +52,7 @@ class CompactRecipe(Recipe):
         self.network.backbone.blocks[FROZEN_BLOCKS:].requires_grad_(True)
         self._run = block_runner(plan.mixed_precision)
         self.round_steps = min(max(plan.step_count(self.items) // 10, 1), 100)
-        self._is_settled = False
+        self._is_settled, self._keep = False, plan.keep
         self.allowed = nn.Buffer(torch.tensor(allowed_classes(self.network.classes)))
         self.errors = nn.Buffer(torch.full((len(entries),), torch.nan))
         """A running mean of the mirror loss on each picture."""
@@ -77,6 +77,18 @@ class CompactRecipe(Recipe):
             if is_fixed and hasattr(module, "running_mean"):
                 module.eval()
         return self
+
+    def finish(self) -> None:
+        """Weights between a model and its fine-tuned form keep most of what each knows. The mirror
+        head goes all the way back: what it learns costs more in other rooms than it gains here."""
+        if self.start is None or not self._keep:
+            return
+        shares = {"backbone": self._keep, "material": self._keep, "mirror": 1.0}
+        for name, weight in self.network.named_parameters():
+            earlier = self.start.weights.get(name)
+            # A layer that has gained classes stays as it was learnt.
+            if earlier is not None and earlier.shape == weight.shape:
+                weight.data.lerp_(earlier.to(weight), shares.get(name.partition(".")[0], 0.0))
 
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         return self._samples.draw(rng, self._chances, self._grid)

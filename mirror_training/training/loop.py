@@ -92,6 +92,8 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
             done = step + 1
             if done % _STEPS_PER_POINT == 0 or done == steps.stop:
                 progress.set_postfix(loss=monitor.write_curves(done, trainer.rate))
+            if done == steps.stop:
+                recipe.finish()
             if done % job.save_every == 0 or done == steps.stop:
                 folder.save(recipe, sources, done, steps.stop, trainer.state())
                 monitor.write_predictions(done)

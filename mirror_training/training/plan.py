@@ -21,6 +21,8 @@ class Plan:
     pretrained: bool = True
     start: str | None = None
     """The weights to fine-tune: `compact`, or a folder that holds a checkpoint."""
+    keep: float = 0.0
+    """The share of those in the result, so that it does not forget."""
     teachers: tuple[str, ...] = ()
     """Models whose answers stand in for the labels that a frame folder lacks."""
     materials_only: bool = False
@@ -54,7 +56,7 @@ DEFAULTS = {
         arguments={"backbone": "resnet50s", "size": 512},
     ),
 }
-_FINE_TUNING = replace(DEFAULTS["compact"], rate=3e-4, steps=300)
+_FINE_TUNING = replace(DEFAULTS["compact"], rate=3e-4, steps=300, keep=0.55)
 _TAUGHT = replace(DEFAULTS["compact"], rate=6e-4, steps=1200)
 _MATERIALS = replace(DEFAULTS["compact"], rate=1e-3, steps=1200)
 _ONLY_COMPACT = {"start": "--start", "teachers": "--teacher", "materials_only": "--materials-only"}
@@ -74,6 +76,8 @@ def make_plan(network: str, **asked: Any) -> Plan:
         raise InputError("half of compact's backbone is frozen, so it cannot start untrained")
     if network != "compact" and (foreign := [o for k, o in _ONLY_COMPACT.items() if k in asked]):
         raise InputError(f"only compact can be trained with {foreign[0]}, not {network}")
+    if "keep" in asked and "start" not in asked:
+        raise InputError("--keep needs weights to keep a share of: --start compact")
     if "teachers" in asked:
         asked["teachers"] = tuple(asked["teachers"])
     if "start" in asked:

@@ -40,6 +40,9 @@ class Recipe(nn.Module, ABC):
         """The only place to change what `draw` does. A checkpoint keeps the recipe's own buffers,
         and `resumed` says that they are those of this very round."""
 
+    def finish(self) -> None:
+        """After the last step."""
+
     @abstractmethod
     def draw(self, item: int, rng: Generator) -> dict[str, Array]:
         """One sample. Within a round it depends on its arguments alone, so runs resume exactly."""

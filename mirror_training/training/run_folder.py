@@ -66,7 +66,8 @@ class RunFolder:
         if plan.materials_only:
             origin += " Only the material head learnt."
         if recipe.start is not None:
-            origin += f" It started from other weights. {recipe.start.origin}"
+            kept = f", and keeps {plan.keep:.0%} of them" * (plan.keep > 0 and step == steps)
+            origin += f" It started from other weights{kept}. {recipe.start.origin}"
             start = f"The earlier weights: {recipe.start.terms} "
             seen.update(recipe.start.trained_on)
         terms = f"Those of all that went into it. {start * plan.pretrained}{self._terms}"

@@ -41,3 +41,10 @@ def test_frames_that_were_trained_on_do_not_count(wall_model, tmp_path, caplog):
     assert calibrate(network, [source], [doorway]).finding.startswith("on 1 frames")
     assert calibrate(network, [source], [mirror]) is None
     assert "not calibrated" in caplog.text
+
+
+def test_frames_without_a_false_detection_do_not_make_every_detection_a_mirror():
+    label = np.zeros((20, 20), bool)
+    label[5:15, 5:15] = True
+    calibration = fit(50 * [Trial(np.float32(0.6 * label), label, True)])
+    assert (calibration.bias, calibration.peak, calibration.mean) == (0, 0, 1)

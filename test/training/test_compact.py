@@ -109,7 +109,8 @@ def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(tmp_path):
     for name, is_tuned in {
         "backbone.blocks.5.mix.weight": False,
         "backbone.blocks.6.mix.weight": True,
-        "mirror.judges.0.coarse.weight": True,
+        "depth.out.weight": True,
+        "mirror.judges.0.coarse.weight": False,
         "mirror.judges.0.merge.norm.running_mean": False,
     }.items():
         change = (after.weights[name] - before.weights[name]).abs().max()
@@ -119,6 +120,43 @@ def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(tmp_path):
     inputs = network_inputs(networks[0].inputs, frame.color, frame.depth.metres)
     first, second = (network.predict(inputs)["materials"] for network in networks)
     assert np.mean(first == second) > 0.9
+
+
+def test_fine_tuning_ends_between_the_start_and_what_was_learnt(tmp_path):
+    options = "--start", "compact", "--steps", 2, "--batch-size", 2
+    options = small_clip(tmp_path / "clip"), *options
+    assert training("train", "compact", *options, "--out", tmp_path / "kept") == 0
+    assert training("train", "compact", *options, "--keep", 0, "--out", tmp_path / "learnt") == 0
+    start, kept, learnt = (
+        Checkpoint.load(path).weights["backbone.blocks.11.mix.weight"].float()
+        for path in (SHIPPED, tmp_path / "kept", tmp_path / "learnt")
+    )
+    assert (learnt - start).abs().max() > 1e-6
+    assert (kept - start).numpy() == pytest.approx(0.45 * (learnt - start).numpy(), abs=1e-7)
+
+
+def test_a_models_terms_are_those_of_what_went_into_it(tmp_path):
+    (small_clip(tmp_path / "ours") / "terms.txt").write_text("\ufeffFor the\r\nhotel alone.")
+    folders = tmp_path / "ours", small_clip(tmp_path / "found")
+    assert (
+        training(
+            "train",
+            "compact",
+            *folders,
+            "--start",
+            "compact",
+            "--steps",
+            1,
+            "--batch-size",
+            2,
+            "--out",
+            tmp_path / "run",
+        )
+        == 0
+    )
+    terms = Checkpoint.load(tmp_path / "run").terms
+    assert "non-commercial" in terms
+    assert "ours (2 pictures): For the hotel alone. found (2 pictures): Its own terms" in terms
 
 
 def test_fine_tuning_names_what_it_cannot_start_from(work, wall_model, tmp_path, capsys):
