@@ -22,5 +22,6 @@ OMP_NUM_THREADS=1 "$scratch/venv/bin/pytest" -p no:cacheprovider --basetemp "$sc
     test/core test/correction test/fitting test/mapping test/messages test/recordings \
     test/detection/test_compact.py test/ros/test_health.py test/ros/test_stream.py \
     test/tools/test_run.py test/tools/test_run_bag.py test/tools/test_top_down.py \
+    test/survey test/tools/test_survey.py test/tools/test_label.py \
     test/test_promises.py test/test_promises_over_time.py --ignore test/fitting/test_cases.py \
     --deselect test/test_promises.py::test_the_same_input_gives_the_same_output

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -66,6 +67,9 @@ def test_the_demo_closes_the_mirror_and_not_the_doorway(shell, tmp_path):
     label, truth = demo_truth(MIRROR)
     assert np.array_equal(doorway, demo_frame(DOORWAY).depth.raw)
     assert np.mean(np.abs(mirror - truth.astype(int))[label] < 50) > 0.98
+    scores = runpy.run_path(ROOT / "scripts" / "building.py")["score_map"](out / "survey/map.yaml")
+    assert int(re.search(r"(\d+) of 13 mirrors", scores)[1]) >= 10
+    assert "Doorways closed: 0 of 16" in scores
 
 
 def test_run_on_a_folder(shell, tmp_path):

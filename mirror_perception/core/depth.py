@@ -15,7 +15,10 @@ _LEAST_MILLIMETRES = 70
 
 def tolerance(depth: Array) -> Array:
     """How far a reading may lie from its surface, in metres. Triangulation noise is quadratic."""
-    return 0.012 + 0.004 * np.square(np.minimum(depth, 10.0))
+    limit = np.square(np.minimum(depth, 10.0))
+    limit *= 0.004
+    limit += 0.012
+    return limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,8 @@ class Depth:
     @cached_property
     def metres(self) -> Array:
         """(H, W) float32; NaN wherever there is no finite, positive reading."""
-        metres = self.raw * np.float32(self.scale)
+        metres = self.raw.astype(np.float32)
+        metres *= np.float32(self.scale)
         beyond = SATURATED if self.raw.dtype == np.uint16 else np.inf
         with np.errstate(invalid="ignore"):
             metres[(self.raw <= 0) | (self.raw == beyond)] = np.nan

@@ -239,7 +239,7 @@ class NodeSettings(CameraSettings):
     max_age: float = _setting(
         0.0,
         "Depth is withheld when the newest segmented frame is more seconds old than this. 0 takes "
-        "the larger of 0.5 s and three network periods, and at most 5 s.",
+        "the larger of 0.5 s and five network periods, and at most 5 s.",
         limits=(0.0, 60.0),
         live=True,
     )

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.camera import Camera, ray_images
+from mirror_perception.core.camera import Camera, ray_images, size_of
 from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction.specks import is_speck
 
@@ -16,6 +16,8 @@ FIRST_ANGLE, STEP, BEAMS = -math.pi / 2, math.radians(0.5), 361
 NEAREST = 0.05
 _RISE = 0.015
 """Of the band's bottom, per metre of range. Far floor is noisy, and a robot rocks."""
+_ENOUGH_PIXELS = 640 * 480
+"""They give each beam about four columns."""
 _SPECKS_AT_ONCE = (1, 16, 64, 256)
 
 
@@ -40,6 +42,9 @@ def beam_of(ahead: Array, left: Array) -> Array:
 
 def nearest_readings(metres: Array, camera: Camera, mount: CameraMount, band: Band) -> Array:
     """(2, BEAMS): the level range and the height above the floor; Inf and NaN if there is none."""
+    if (step := round((metres.size / _ENOUGH_PIXELS) ** 0.5)) > 1:
+        metres = _nearest_rows(_nearest_rows(metres, step).T, step).T
+        camera = camera.resized(size_of(metres))
     table, found = _table(camera, mount, band), np.full((2, BEAMS), [[np.inf], [np.nan]])
     depth = metres.take(table.pixels)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -70,9 +75,17 @@ def nearest_readings(metres: Array, camera: Camera, mount: CameraMount, band: Ba
     return found
 
 
+def _nearest_rows(metres: Array, step: int) -> Array:
+    """The nearest reading of each `step` rows, so that nothing thin is lost."""
+    nearest = metres[::step].copy(order="K")
+    for rows in (metres[start::step] for start in range(1, step)):
+        np.fmin(nearest[: len(rows)], rows, out=nearest[: len(rows)])
+    return nearest
+
+
 @dataclass(frozen=True, eq=False)
 class _Table:
-    """Pixels sorted by beam, so that a frame costs a few passes over its depth."""
+    """Pixels whose rays meet the band, sorted by beam, so that a frame costs a few passes."""
 
     pixels: Array
     beams: Array
@@ -104,6 +117,10 @@ def _table(camera: Camera, mount: CameraMount, band: Band) -> _Table:
             crossing = limit / slope
             enters = np.where(slope >= 0, np.fmax(enters, crossing), enters)
             leaves = np.where(slope < 0, np.fmin(leaves, crossing), leaves)
+    can_meet = enters <= leaves
+    pixels, beams, reach, up, enters, leaves = (
+        each[can_meet] for each in (pixels, beams, reach, up, enters, leaves)
+    )
     starts = np.flatnonzero(np.diff(beams, prepend=-1)).tolist()
     spans = list(map(slice, starts, [*starts[1:], len(beams)]))
     return _Table(pixels, beams, reach, up, enters, leaves, spans)

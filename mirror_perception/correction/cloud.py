@@ -16,11 +16,14 @@ def thinned_cloud(metres: Array, camera: Camera, color: Array, count: int) -> tu
     high = min(round(area**0.5), len(metres))
     rows, columns = _nearest(metres, high, max(round(area / high), 1))
     height, width = metres.shape
-    real = ~is_speck(metres, camera, rows * width + columns)
-    rows, columns = rows[real], columns[real]
-    x, y, z = (image.take(rows * width + columns) for image in (*ray_images(camera), metres))
-    seen = rows * color.shape[0] // height * color.shape[1] + columns * color.shape[1] // width
-    return np.column_stack([x * z, y * z, z]), color.reshape(-1, 3).take(seen, axis=0)
+    pixels = rows * width + columns
+    real = ~is_speck(metres, camera, pixels)
+    seen = pixels = pixels[real]
+    x, y, z = (image.take(pixels) for image in (*ray_images(camera), metres))
+    if color.shape[:2] != metres.shape:
+        high, wide = color.shape[:2]
+        seen = rows[real] * high // height * wide + columns[real] * wide // width
+    return np.array([x * z, y * z, z]).T, color.reshape(-1, 3).take(seen, axis=0)
 
 
 def _nearest(metres: Array, high: int, wide: int) -> tuple[Array, Array]:
@@ -31,11 +34,14 @@ def _nearest(metres: Array, high: int, wide: int) -> tuple[Array, Array]:
     """
     height, width = metres.shape
     down, across, row_bits = -(-height // high), -(-width // wide), (1 << high.bit_length()) - 1
-    keys = np.full((down * high, across * wide), _FARTHEST)
-    np.bitwise_or(metres.view(np.uint32), row_bits, out=keys[:height, :width])
-    bands = keys.reshape(down, high, -1)
-    bands ^= row_bits - np.arange(high, dtype=np.uint32)[:, None]
-    best = bands.min(axis=1).ravel()
+    best, bits = np.full((down, across * wide), _FARTHEST), metres.view(np.uint32)
+    # A row of each cell at a time, which stays in the cache.
+    for row in range(high):
+        keys = bits[row::high] | row_bits
+        keys ^= row_bits - row
+        part = best[: len(keys), :width]
+        np.minimum(part, keys, out=part)
+    best = best.ravel()
     places = best.reshape(-1, wide).argmin(axis=1) + np.arange(0, best.size, wide)
     places = places[best[places] < _FARTHEST]
     band, columns = np.divmod(places, across * wide)

@@ -33,7 +33,8 @@ class PictureMonitor:
     def judge(self, color: Array, metres: Array, stamp: float) -> Picture:
         """`color` and `metres` are small copies of one frame, sampled and not averaged."""
         grey = cv2.blur(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), (5, 5))[::2, ::2]
-        darkest, lightest = np.percentile(grey, (2, 98))
+        counts = np.bincount(grey.ravel()).cumsum()
+        darkest, lightest = counts.searchsorted([0.02 * grey.size, 0.98 * grey.size])
         faults = {
             Picture.DARK: lightest < _DARK,
             Picture.WHITE: darkest > _WHITE,

@@ -16,7 +16,7 @@ from mirror_perception.fitting.splitting import split
 _NARROW_GAP = 0.06
 """Metres. A bar this thin divides one mirror; a wider strip of wall lies between two."""
 _WIDEST_GAP = 200
-"""In the sampled's steps."""
+"""In the sampled frame's steps."""
 _SLIVER = 0.15
 """A piece under this share of a mirror adds nothing to its fit."""
 _SMALLEST_SIDE = 6.4
@@ -27,7 +27,7 @@ _MOST_FITS = 24
 
 
 def mirrors_in(sampled: SampledFrame) -> tuple[list[Fit], list[Region], list[Region]]:
-    """One fit for each mirror in the sampled's mask; the regions that were too many to fit; and
+    """One fit for each mirror in the frame's mask; the regions that were too many to fit; and
     those that were too small."""
     margin, fewest = round(REACH * sampled.step) + 2, round((_SMALLEST_PIECE * sampled.step) ** 2)
     fits, left_over, budget = list[Fit](), list[Region](), _MOST_FITS

@@ -8,7 +8,7 @@ from mirror_perception.core.patches import Patches
 from mirror_perception.core.regions import Region
 from mirror_perception.fitting.sampled_frame import SampledFrame
 
-# In the sampled's steps.
+# In the sampled frame's steps.
 _BAND = 10
 """How far a border moves."""
 REACH = 30

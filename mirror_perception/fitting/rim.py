@@ -1,7 +1,7 @@
 """Finds the real surface at a region's border, even where the border is a few pixels off.
 
 Depth is read along short lines that cross the border at evenly spaced stations. Lengths in the
-image are in the sampled's steps.
+image are in the sampled frame's steps.
 """
 
 from dataclasses import dataclass, fields

@@ -17,9 +17,10 @@ _POINT_FIELDS = [
 def cloud_fields(header: Message, points: Array, colors: Array) -> Fields:
     """From (N, 3) metres and (N, 3) RGB, which is packed into a float as PCL and RViz expect."""
     records = np.zeros((len(points), 4), "<f4")
-    records[:, :3] = points
     data = records.view(np.uint8)
-    data[:, 12:15] = colors[:, ::-1]
+    # NumPy copies three long columns several times as fast as many short rows.
+    for axis in range(3):
+        records[:, axis], data[:, 14 - axis] = points[:, axis], colors[:, axis]
     return {
         "header": header,
         "height": 1,

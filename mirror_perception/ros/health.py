@@ -19,6 +19,8 @@ from mirror_perception.core.errors import (
 from mirror_perception.core.states import Report, State
 
 _HISTORY = 9
+_PERIODS = 5
+"""A result is two periods old before the next one comes, and on a busy computer each can double."""
 _RATE_WINDOW = 5.0
 _FAULT_SHOWN_FOR = 2.0
 """Seconds, so that a fault on a single frame still reaches the diagnostics."""
@@ -51,7 +53,7 @@ class Health:
     def max_age(self) -> float:
         with self._lock:
             period = median(self._periods) if self._periods else float("inf")
-        return self.fixed_max_age or min(max(0.5, 3 * period), 5.0)
+        return self.fixed_max_age or min(max(0.5, _PERIODS * period), 5.0)
 
     def segmented(self, period: float) -> None:
         with self._lock:

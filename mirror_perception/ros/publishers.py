@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mirror_perception.core.materials import Material
@@ -20,16 +21,14 @@ class Publishers:
         self.name: str = node.get_fully_qualified_name()
         self._kinds = TOPICS | LATCHED_TOPICS
         self._publishers = {
-            topic: node.create_publisher(
-                message_class(kind), f"~/{topic}", 5 if topic in TOPICS else LATCHED
-            )
+            topic: _publisher(node, kind, f"~/{topic}", 5 if topic in TOPICS else LATCHED)
             for topic, kind in self._kinds.items()
             if legend or topic not in MATERIAL_TOPICS
         }
         self.send(LEGEND[0], legend_fields(legend))
         self._static: dict[str, Fields] = {}
         self._transforms = {
-            topic: node.create_publisher(message_class(kind), topic, qos)
+            topic: _publisher(node, kind, topic, qos)
             for (topic, kind), qos in ((TRANSFORMS, 100), (STATIC_TRANSFORMS, LATCHED))
         }
 
@@ -46,3 +45,10 @@ class Publishers:
             self._static[fields["child_frame_id"]] = fields
         transforms = list(self._static.values()) if is_static else [fields]
         self._transforms[topic].publish(to_ros(kind, {"transforms": transforms}))
+
+
+def _publisher(node: Node, kind: str, topic: str, qos: QoSProfile | int) -> Publisher:
+    """Without rclpy's warnings of a subscriber's unfit QoS, which that subscriber gives too. The
+    executor would look at each of them for every message that comes in."""
+    events = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(message_class(kind), topic, qos, event_callbacks=events)

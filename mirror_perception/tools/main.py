@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mirror_perception import __version__
+from mirror_perception.core.cores import share_cores
 from mirror_perception.core.settings import ASSUMED_RATE, CameraSettings
 from mirror_perception.tools import commands
 from mirror_perception.tools.program import add_command, add_settings, add_topics, execute, within
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options.ros_arguments = words[split:]
     if options.ros_arguments and options.command not in (commands.node, commands.play):
         parser.error("only node and play take --ros-args")
+    # Beside the network, the node must correct every frame at once.
+    share_cores(spare=int(options.command is commands.node))
     return execute(parser.prog, options)
 
 
@@ -119,7 +122,7 @@ def build_parser() -> ArgumentParser:
         "--only",
         action="append",
         choices=["models", "scaling", "map", "node", "lidar", "bags", "memory"],
-        help="default: all but memory",
+        help="default: all. memory is the node's run with a growing map, alone",
     )
     bench.add_argument(
         "--frames", type=Path, metavar="DIR", help="real frames with mask/; default: rendered ones"

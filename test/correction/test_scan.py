@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mirror_perception.core.camera import Camera
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction.beams import BEAMS, FIRST_ANGLE, STEP, Band
@@ -95,3 +96,17 @@ def test_a_lower_level_beside_the_floor_does_not_become_the_floor():
 
 def test_a_wall_alone_gives_no_stance():
     assert watched(np.full((120, 160), 2, np.float32)) is None
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1921, 1081)])
+@pytest.mark.parametrize("column", [600, 601, 602])
+def test_a_large_image_keeps_a_wire_one_pixel_wide_and_drops_a_speck(size, column):
+    camera = Camera(*size, 900, 900, size[0] / 2, size[1] / 2)
+    metres = np.full(size[::-1], 3, np.float32)
+    metres[:, column], metres[::2, column - 1] = 1.5, np.nan
+    metres[size[1] // 2 :, size[0] // 2][:2] = 1
+    scan = level_scan(metres, camera, CameraMount(0.5), BAND)
+    bearing = np.arctan2(camera.cx - column, camera.fx)
+    assert scan[AHEAD] == pytest.approx(3, abs=0.01)
+    assert np.nanmin(scan) == pytest.approx(1.5 / np.cos(bearing), abs=0.005)
+    assert FIRST_ANGLE + STEP * np.nanargmin(scan) == pytest.approx(bearing, abs=0.7 * STEP)

@@ -4,7 +4,7 @@ from mirror_perception.core.states import Report, State
 from mirror_perception.ros.health import Health
 
 
-@pytest.mark.parametrize(("period", "max_age"), [(0.02, 0.5), (0.4, 1.2), (9.0, 5.0)])
+@pytest.mark.parametrize(("period", "max_age"), [(0.02, 0.5), (0.4, 2.0), (9.0, 5.0)])
 def test_max_age_follows_the_network(period, max_age):
     health = Health()
     for sample in (period, period, 20 * period):

@@ -196,6 +196,11 @@ def test_new_ground_is_looked_at_as_it_comes_into_view(drive):
     assert len(drive.go([at(y=0.04 * step, yaw=60) for step in range(1, 10)])) >= 3
 
 
+def test_a_view_between_two_that_were_just_judged_needs_no_look(drive):
+    drive.go(15 * [at(yaw=90)])
+    assert drive.go([at(yaw=yaw) for yaw in (82, 86, 76, 79)]) == [0, 2]
+
+
 def test_a_mirror_that_appears_before_a_standing_robot_is_looked_at_at_once(drive):
     drive.go(15 * [at()], Gallery(()))
     assert drive.go([at()]) == [0]

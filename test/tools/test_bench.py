@@ -38,15 +38,16 @@ def test_the_node_makes_the_mirror_solid_and_the_relay_does_not(pipeline):
         "mirror_perception",
         "bench",
         "--only",
-        "node",
+        "lidar",
         "--seconds",
         "2",
     ]
     done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300)
     rows = {line[:38].strip(): line[38:].split() for line in done.stdout.splitlines()}
     (relayed, relayed_solid, *_), (answered, solid, *_) = (
-        [float(cell.rstrip("%")) for cell in rows[f"{name}, 640x480"][:2]]
-        for name in ("relay", "node")
+        [float(cell.rstrip("%")) for cell in rows[f"640x480, {name}"][:2]]
+        for name in ("relay", "TF and a lidar")
     )
     assert relayed > relayed_solid == 0
     assert answered == solid > 0
+    assert "A 40 Hz scan takes" in done.stdout

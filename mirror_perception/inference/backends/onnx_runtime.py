@@ -1,7 +1,6 @@
 """ONNX Runtime on the CPU."""
 
 import ctypes
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import onnxruntime
 from onnx import numpy_helper
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.core.cores import network_threads
 from mirror_perception.inference.backends.errors import as_model_error
 from mirror_perception.inference.backends.onnx_rewrites import (
     fold_weights,
@@ -19,16 +19,13 @@ from mirror_perception.inference.backends.onnx_rewrites import (
 )
 from mirror_perception.inference.models.graphs import load_graph
 
-_MOST_THREADS = 4
-"""More gains little on these networks, and the rest of the robot needs cores too."""
-
 
 class OnnxRuntimeRunner:
     on_gpu = False
 
     def __init__(self, graph: Path | bytes, *, full_range: bool = False) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        options.intra_op_num_threads = network_threads()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Weights that use all 8 bits overflow the fastest kernels of x86 CPUs that lack VNNI.
         options.add_session_config_entry("session.x64quantprecision", str(int(full_range)))

@@ -23,6 +23,7 @@ from mirror_perception.tools.bench.video import swaying_video
 DRIVING, STANDING = (1.5, 6.0), (0.02, 0.02)
 """Degrees of pitch and yaw. The first turns at up to 19 degrees a second."""
 _SMALLEST, _FOUND, _BEHIND, _PROBES = 0.02, 0.8, 0.3, 40
+_SHAPES, _USUAL_HEIGHT, _VIEWS_TRIED = ((640, 360), (480, 360)), 1.2, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,8 @@ class Video:
 
 
 def stills(pipeline: Pipeline, path: Path | None) -> tuple[Still, Still]:
-    """Of a frame folder with masks, the largest and the smallest mirror that the model finds."""
+    """Of a frame folder with masks: the largest and the smallest mirror that the model finds all
+    through the camera's sway. So a frame that is not solid is late, and not a miss."""
     folder = FrameFolder(path or DEMO_CLIP)
     if (masks := folder.layer("mask")) is None or folder.camera is None:
         raise InputError(f"{path} needs depth/ and mask/")
@@ -70,27 +72,28 @@ def stills(pipeline: Pipeline, path: Path | None) -> tuple[Still, Still]:
             result = pipeline.process(frame, materials=False)
             assert frame.depth is not None
             assert result.depth is not None
-            height, width = label.shape
-            is_central = (
-                label[height // 4 : -height // 4, width // 4 : -width // 4].sum() > label.sum() / 2
-            )
-            if (
-                is_central
-                and np.mean((frame.depth.metres - result.depth.metres)[label] > _BEHIND) > _FOUND
-            ):
-                mount = FloorEstimator().update(frame, result.depth, result.mask)
-                raw, corrected = (Depth(millimetres(d.metres)) for d in (frame.depth, result.depth))
-                yield Still(
-                    replace(frame, depth=raw),
-                    corrected,
-                    replace(mount, height=mount.height or 1.2),
-                    shares[name],
-                )
+            if np.mean((frame.depth.metres - result.depth.metres)[label] > _BEHIND) < 0.5:
+                continue
+            mount = FloorEstimator().update(frame, result.depth, result.mask)
+            mount = replace(mount, height=mount.height or _USUAL_HEIGHT)
+            raw, corrected = (Depth(millimetres(d.metres)) for d in (frame.depth, result.depth))
+            still = Still(replace(frame, depth=raw), corrected, mount, shares[name])
+            if all(_is_found(pipeline, Video.of(still, size, DRIVING)) for size in _SHAPES):
+                yield still
 
     large, small = (next(found(each), None) for each in (names[::-1], names))
     if large is None or small is None:
-        raise InputError(f"the model finds no mirror near the middle of a frame of {folder.path}")
+        raise InputError(f"the model finds no mirror in {folder.path} from every side")
     return large, small
+
+
+def _is_found(pipeline: Pipeline, video: Video) -> bool:
+    def is_solid(number: int) -> bool:
+        depth = pipeline.process(video.frames[number], materials=False).depth
+        return depth is not None and video.is_solid(number, depth.raw)
+
+    numbers = range(0, len(video.frames), len(video.frames) // _VIEWS_TRIED)
+    return min(map(len, video.probes)) > _PROBES / 2 and all(map(is_solid, numbers))
 
 
 def _probes(raw: Frame, solid: Frame) -> Array:

@@ -164,7 +164,7 @@ def _node(
             cases["no TF"] = replace(driving, has_tf=False)
         if "lidar" in parts and size == _SIZE:
             cases["TF and a lidar"] = replace(driving, has_lidar=True)
-        if "memory" in parts and size == _SIZE:
+        if {"node", "memory"} & set(parts) and size == _SIZE:
             cases["TF, a new room each 2 s"] = replace(driving, explores=True)
         relay = measure_node(None, driving, min(seconds, _LONGEST_RELAY))
         for name, case in {"relay": None, **cases}.items():

@@ -15,6 +15,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Size
+from mirror_perception.core.cores import share_cores
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.pose import Pose
 from mirror_perception.core.settings import Settings
@@ -58,6 +59,7 @@ def memory_of(process: int | str, kind: str = "VmHWM") -> int:
 
 
 def _measure(settings: Settings, size: Size) -> Timing:
+    share_cores(spare=0)
     pipeline, video = Pipeline(settings, SurfaceMap()), list(islice(swaying_video(size), 3))
     seconds: dict[str, list[float]] = defaultdict(list)
 
