@@ -99,7 +99,8 @@ def install_requirements(base: str, ros: Path | None, extras: list[str]) -> None
             # pip cannot tell that the system's OpenCV stands in for the wheel.
             pip.append("--no-warn-conflicts")
     print("Installing Python packages. This takes a few minutes the first time.", flush=True)
-    run(*pip, "--constraint", ROOT / "constraints.txt", *requirements)
+    # Compiling every module would take a minute or more, and few are ever imported.
+    run(*pip, "--no-compile", "--constraint", ROOT / "constraints.txt", *requirements)
     if ros is None:
         ros_wheels.repair_include_paths(VENV, ask(PYTHON, ros_wheels.INCLUDE_PATHS))
     STATE.write_text(json.dumps({**state, "installed": [*sources, *extras]}))

@@ -15,7 +15,7 @@ fi
 # From a copy, so that no build files land in the clone.
 mkdir "$scratch/source"
 cp -R pyproject.toml setup.py README.md LICENSE mirror_perception mirror_training "$scratch/source"
-"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check "$scratch/source" \
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$scratch/source" \
     "numpy==1.21.*" opencv-python-headless==4.5.4.58 pytest hypothesis
 
 OMP_NUM_THREADS=1 "$scratch/venv/bin/pytest" -p no:cacheprovider --basetemp "$scratch/tests" \

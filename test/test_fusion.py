@@ -8,6 +8,7 @@ import pytest
 from support.data import ROOT
 
 
+@pytest.mark.slow
 def test_octomap_loses_the_phantom_room_and_keeps_the_doorway(pipeline):
     pytest.importorskip("octomap", reason="it has no wheel for this machine")
     script = SimpleNamespace(**runpy.run_path(ROOT / "scripts" / "fused_walk.py"))

@@ -111,9 +111,7 @@ class Stream(Generic[_Label]):
         self.view = view
         self.poll()
         self._has_rested = self._may_rest(item)
-        if not self._has_rested:
-            self._judged.add(view)
-        elif self.mirrors.is_idle:
+        if self._has_rested and self.mirrors.is_idle:
             self._basis, keeps_up = arrival, False
         # A network that keeps up with the camera is worth waiting for, until the next frame.
         due = [self._waiting, None if keeps_up else item]
@@ -121,8 +119,12 @@ class Stream(Generic[_Label]):
         for each in () if self._own_results_only else due:
             if each is not None and self._basis is not None:
                 self._answer(each)
-        if not self._has_rested and (replaced := self.mirrors.submit(item)):
-            self._judged.discard(replaced.view)
+        # A frame that the map could not answer may be answered by its own result.
+        self._has_rested &= item.mask is not None
+        if not self._has_rested:
+            self._judged.add(view)
+            if replaced := self.mirrors.submit(item):
+                self._judged.discard(replaced.view)
 
     def poll(self) -> None:
         for done in self.mirrors.collect():

@@ -40,6 +40,7 @@ class CompactSamples:
         self.entries = entries
         kinds = [(_kind(entry), entry.has_mirror) for entry in entries]
         self._groups = {k: np.flatnonzero([kind == k for kind in kinds]) for k in _SHARES}
+        self._shares = _shares_of(Counter(kinds))
         places = [(kind, entry.source.path) for kind, entry in zip(kinds, entries, strict=True)]
         sizes = Counter(places)
         # A small folder is there because it shows what the large ones lack.
@@ -55,9 +56,7 @@ class CompactSamples:
                 relative = errors[rows][seen] / (errors[rows][seen].mean() + 1e-6)
                 weights[seen] = np.minimum(_EASIEST + relative, _HARDEST)
             weights *= self._rarity[rows]
-            chances[rows] = (
-                min(_SHARES[kind], _MOST_A_PICTURE * len(rows)) * weights / weights.sum()
-            )
+            chances[rows] = self._shares[kind] * weights / weights.sum()
         return np.asarray(chances / chances.sum())
 
     def draw(self, rng: Generator, chances: Array, grid: Size) -> View:
@@ -89,6 +88,14 @@ class CompactSamples:
             if example := composite(rng, kind, host.read(), other.read(), photo):
                 return example
         return None
+
+
+def _shares_of(counts: Counter[tuple[str, bool | None]]) -> dict[tuple[str, bool | None], float]:
+    """What a small kind with masks gives up goes to the others with masks."""
+    masked = [kind for kind in counts if kind[1] is not None]
+    capped = {kind: min(_SHARES[kind], _MOST_A_PICTURE * counts[kind]) for kind in masked}
+    whole, rest = sum(_SHARES[kind] for kind in masked), sum(capped.values())
+    return _SHARES | {kind: share * whole / rest for kind, share in capped.items()}
 
 
 def _kind(entry: Entry) -> str:

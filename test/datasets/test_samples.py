@@ -57,3 +57,10 @@ def test_colour_depth_and_mask_stay_in_register_whatever_their_sizes():
         assert share.any()
         assert np.median(light[share == 1]) > np.median(light[share == 0]) + 10
         assert not ((depth > 0) & (depth < 3))[share == 1].any()
+
+
+def test_a_few_pictures_of_one_kind_give_way_to_others_with_masks_only():
+    samples = CompactSamples(entries(100, True) + entries(4, False) + entries(500, None))
+    chances = samples.chances(np.full(604, np.nan))
+    assert chances[0] == pytest.approx(chances[100])
+    assert chances[104:].sum() == pytest.approx(0.04 / (0.33 + 0.14 + 0.04))

@@ -31,8 +31,8 @@ def test_the_threshold_becomes_the_share_of_such_detections_that_are_mirrors():
         assert chance(calibration, peak, has_depth) == pytest.approx(count / 100, abs=0.04)
 
 
-def test_one_frame_moves_the_model_little():
-    assert 0.7 <= chance(fit([trial(0.7, True)]), 0.7) < 0.92
+def test_one_frame_leaves_the_model_as_it_is():
+    assert chance(fit([trial(0.705, True)]), 0.705) == pytest.approx(0.7)
 
 
 def test_frames_that_were_trained_on_do_not_count(wall_model, tmp_path, caplog):

@@ -127,7 +127,11 @@ def test_the_level_frame_of_a_tilting_head_goes_out_with_each_scan(start):
         )
 
 
-def test_node_and_bag_give_the_same_map_for_the_same_messages(start, tmp_path, wall_model):
+@pytest.mark.parametrize(("every_frame", "metres"), [("true", 1e-4), ("false", 0.0251)])
+def test_node_and_bag_give_the_same_map_for_the_same_messages(
+    start, tmp_path, wall_model, every_frame, metres
+):
+    """A network that rests sees fewer frames, which may move an outline by one cell."""
     stamps, records = [100 + number / 10 for number in range(8)], list(camera_records(8))
     trees = [links(mount=rigid((0, 0, 0), (0, 0.002 * n, 0)) @ MOUNT) for n in range(8)]
     records += [
@@ -138,7 +142,7 @@ def test_node_and_bag_give_the_same_map_for_the_same_messages(start, tmp_path, w
     assert main(list(map(str, ["run", bag, "--out", tmp_path / "out", *models]))) == 0
     expected = read_bag(tmp_path / "out")["/mirror_perception/map"][-1]
 
-    with start("max_transform_wait:=2") as robot:
+    with start("max_transform_wait:=2", f"segment_every_frame:={every_frame}") as robot:
         client = robot.client
         # A first frame that shows nothing connects every topic. The next is of a new video.
         robot.seconds = 500
@@ -150,4 +154,4 @@ def test_node_and_bag_give_the_same_map_for_the_same_messages(start, tmp_path, w
         client.until_status("No images")
     ours, theirs = (mirrors_from(each) for each in (client.received["map"][-1], expected))
     assert [(m.id, m.state.value) for m in ours] == [(m.id, "confirmed") for m in theirs] != []
-    assert ours[0].outline == pytest.approx(theirs[0].outline, abs=1e-4)
+    assert ours[0].outline == pytest.approx(theirs[0].outline, abs=metres)

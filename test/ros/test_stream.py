@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mirror_perception import Frame
-from mirror_perception.core.errors import ModelError
+from mirror_perception.core.errors import ModelError, MotionLostError
 from mirror_perception.core.materials import MIRROR
 from mirror_perception.core.states import State
 from mirror_perception.ros import stream
@@ -175,11 +175,11 @@ def drive():
 
 
 def test_a_new_mirror_is_confirmed_at_full_rate_and_then_the_network_rests(drive):
-    judged = drive.go(75 * [at()])
+    judged = drive.go(120 * [at()])
     assert judged[:5] == [0, 1, 2, 3, 4]
     assert [mirror.state.value for mirror in drive.map.mirrors()] == ["confirmed"]
-    assert 1 <= sum(number > 15 for number in judged) <= 2
-    assert list(drive.published) == list(range(75))
+    assert sum(number > 15 for number in judged) == 1
+    assert list(drive.published) == list(range(120))
 
 
 def test_a_rest_is_not_taken_for_a_network_that_is_too_slow():
@@ -188,6 +188,15 @@ def test_a_rest_is_not_taken_for_a_network_that_is_too_slow():
         drive.stream._basis -= 100
         assert drive.go([at()]) == []
         assert (15 in drive.published, drive.health.fault(time.monotonic())) == (True, None)
+
+
+def test_the_network_does_not_rest_while_depth_is_withheld(drive, monkeypatch):
+    def lost(*_):
+        raise MotionLostError("lost")
+
+    drive.go(15 * [at()])
+    monkeypatch.setattr(drive.map, "cast", lost)
+    assert drive.go(3 * [at()]) == [0, 1, 2]
 
 
 def test_new_ground_is_looked_at_as_it_comes_into_view(drive):

@@ -57,6 +57,7 @@ def test_the_new_bag_has_the_original_topics_and_ours(tmp_path, run, storage):
     assert {topic: copies.pop(topic) for topic in originals} == originals
     counts = {f"/mirror_perception/{topic}": 4 for topic in TOPICS}
     counts |= {f"/mirror_perception/{LEGEND[0]}": 1, "/tf_static": 1}
+    counts["/mirror_perception/keepout"] = 1
     assert copies.pop("/mirror_perception/map")
     assert {topic: len(messages) for topic, messages in copies.items()} == counts
     results = read_bag(tmp_path / "out")

@@ -52,6 +52,7 @@ def test_the_exported_model_finds_what_it_was_taught(work):
     assert str(work) not in (work / "model" / "manifest.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_weights_across_a_round(work, tmp_path, monkeypatch):
     """What is mined in one round decides what the next one draws."""
     command = ("train", "compact", work / "rooms", "--steps", 20, "--batch-size", 2, "--resume")

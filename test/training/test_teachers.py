@@ -33,6 +33,7 @@ def answers(run):
     return network.predict(network_inputs(network.inputs, frame.color, frame.depth.metres))
 
 
+@pytest.mark.slow
 def test_two_teachers_give_their_mirrors_and_all_their_materials(frames, tmp_path):
     run, before = tmp_path / "run", contents(frames)
     teachers = "--teacher", "mirrornet", "--teacher", "dms46"
