@@ -84,15 +84,15 @@ def lidar_maps(bag_path: Path, drive: str, seed: int) -> dict[str, Array]:
     return {name: tree.getLabels(centres).reshape(len(Y), len(X)) for name, tree in trees.items()}
 
 
-def phantom_area(labels: Array, true: Array) -> float:
-    """Square metres that are mapped, though they lie over 10 cm from any that could be seen."""
-    return float(((labels != UNKNOWN) & ~dilated(true != UNKNOWN, 2)).sum() * CELL**2)
+def phantom(labels: Array, true: Array) -> Array:
+    """The cells that are mapped, though they lie over 10 cm from any that could be seen."""
+    return np.asarray((labels != UNKNOWN) & ~dilated(true != UNKNOWN, 2))
 
 
 if __name__ == "__main__":
     print(score_map(Path(sys.argv[1])))
     if len(sys.argv) > 2:
         maps = lidar_maps(Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))
-        raw, corrected = (phantom_area(maps[name], maps["true"]) for name in TOPICS)
+        raw, corrected = (phantom(maps[name], maps["true"]).sum() * CELL**2 for name in TOPICS)
         less = 1 - corrected / raw
         print(f"Phantom area: {raw:.1f} m2 raw, {corrected:.2f} corrected; {less:.1%} less")

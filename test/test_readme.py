@@ -16,6 +16,7 @@ from mirror_perception.messages.images import depth_from
 from mirror_perception.recordings.images import read_depth
 from support.bags import camera_records, read_bag, write_bag
 from support.data import DOORWAY, MIRROR, ROOT, demo_frame, demo_truth, small_clip
+from support.drives import GLASS, drive_bag, spans
 from support.ros import peer, running
 
 BLOCKS = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
@@ -53,6 +54,7 @@ def test_every_command_is_tested():
     tested = (
         "make demo",
         "mirror-perception run my_",
+        "mirror-perception survey",
         "ros2 launch",
         ".venv/bin/mirror-perception doctor",
     )
@@ -83,6 +85,12 @@ def test_run_on_a_bag(shell, tmp_path):
     assert len(read_bag(tmp_path / written)["/mirror_perception/depth/image"]) == 2
 
 
+def test_survey_of_a_bag(shell, tmp_path):
+    drive_bag(tmp_path / "my_bag")
+    assert f"Review: {tmp_path / 'hotel/report.html'}" in shell("mirror-perception survey")
+    assert spans(tmp_path / "hotel/map.yaml") == [pytest.approx(("mirror", 4, 4, *GLASS), abs=0.06)]
+
+
 def test_doctor_without_a_camera(shell):
     assert "No camera is publishing" in shell(".venv/bin/mirror-perception doctor")
 
@@ -90,9 +98,10 @@ def test_doctor_without_a_camera(shell):
 @pytest.mark.skipif(not shutil.which("ros2"), reason="the ROS 2 wheels have no `ros2 launch`")
 def test_the_launch_command_corrects_a_realsense(tmp_path, pipeline):
     words = [*command("ros2 launch").split(), "max_age:=30"]
-    sourced = ["sh", "-c", '. install/setup.sh && exec "$@"', "sh", *words]
+    sourced = ["sh", "-c", '. "$0" && exec "$@"', ROOT / "install/setup.sh", *words]
     frame, (label, truth), topics = demo_frame(MIRROR), demo_truth(MIRROR), CAMERAS["realsense"]
-    with running(sourced, tmp_path / "log", cwd=ROOT), peer("", outputs=["depth/image"]) as client:
+    launched = running(sourced, tmp_path / "log", cwd=tmp_path)
+    with launched, peer("", outputs=["depth/image"]) as client:
         messages = client.messages(frame.color, frame.depth.raw, frame.camera).values()
         names = info_beside(topics.rgb), topics.rgb, topics.depth
         depth = depth_from(client.ask(dict(zip(names, messages, strict=True)))["depth/image"])

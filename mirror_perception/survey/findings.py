@@ -106,11 +106,11 @@ def _of_detections(found: Hypothesis, recording: Recording, frame: str) -> list[
 def _with_free_ends(piece: Surface, votes: Votes, recording: Recording) -> Surface:
     """Beside a wardrobe the depth passes behind the plane too, so only symmetry shows its ends."""
     widest, bounds = votes.widest(piece), piece.bounds
-    if not (is_free := np.abs(widest.bounds - bounds)[:, 0] > SAME_PLACE).any():
+    is_free = (np.abs(widest.bounds - bounds)[:, 0] > SAME_PLACE) | ~votes.is_walled(piece)
+    if not is_free.any():
         return piece
     twins = Twins.of(widest, _showing(widest, votes), recording)
-    ends = [twins.end(bounds[:, 0].mean(), end) for end in bounds[:, 0]]
-    bounds[is_free, 0] = np.array(ends)[is_free]
+    bounds[is_free, 0] = twins.ends(bounds[:, 0])[is_free]
     is_same = np.allclose(bounds, piece.bounds) or np.ptp(bounds[:, 0]) < SAME_PLACE
     return piece if is_same else votes.reshaped(piece, corners_within(bounds))
 

@@ -67,8 +67,13 @@ class Twins:
         """None if too few could be checked."""
         return float(self.has_twin.mean()) if len(self.u) >= _FEWEST else None
 
-    def end(self, middle: float, end: float) -> float:
-        """The u at which the symmetry ends, outward from `middle`; or `end`, if that is as good."""
+    def ends(self, ends: Array) -> Array:
+        """The two u at which the symmetry ends. Each of `ends` stays, if it is as good."""
+        telling = self.u[self.is_telling & (ends[0] < self.u) & (self.u < ends[1])]
+        middle = float(np.median(telling) if len(telling) >= _FEWEST else ends.mean())
+        return np.array([self._end(middle, end) for end in ends])
+
+    def _end(self, middle: float, end: float) -> float:
         way = np.sign(end - middle)
         order = np.argsort(way * self.u)
         order = order[way * (self.u[order] - middle) > 0]

@@ -72,7 +72,7 @@ class Votes:
             if has_sill and np.mean(share[hole] > _POSSIBLE) > _ENCLOSED:
                 glass |= hole
         grid = self.surface.grid
-        parts = (grid.inside(polygon) & glass for polygon in grid.with_cells(glass).pieces)
+        parts = (grid.inside(polygon) & glass for polygon in self._grid(glass).pieces)
         return [self._piece(part) for part in parts if part.sum() >= _FEWEST_CELLS]
 
     def holes(self) -> list[Surface]:
@@ -93,6 +93,14 @@ class Votes:
         is_seen = (below == IS_WALL).any(axis=0).mean() > _ENCLOSED
         return float(self._heights(piece.outline).min()) * is_seen
 
+    def is_walled(self, piece: Surface) -> Array:
+        """Two bools: whether something solid lies in its plane, just beyond each of its ends."""
+        grid = piece.grid
+        (left, low), (right, high) = np.rint(grid.indices(piece.bounds)).astype(int).clip(0)
+        is_wall = (grid.cells[low : high + 1] == IS_WALL).mean(axis=0) > _ENCLOSED
+        beside = is_wall[max(left - _FRAME, 0) : left + 1], is_wall[right : right + _FRAME + 1]
+        return np.array([each.any() for each in beside])
+
     def widest(self, piece: Surface) -> Surface:
         """As a rectangle, with all beside it that the depth passes through, up to a wall."""
         grid, bounds = piece.grid, piece.bounds
@@ -111,11 +119,13 @@ class Votes:
         return self.reshaped(piece, corners_within(bounds))
 
     def reshaped(self, piece: Surface, outline: Array) -> Surface:
-        """With the wall and the free space around it on its grid."""
-        grid, (solid, through) = piece.grid, self._tallies[:2]
-        kinds = grid.inside(outline), through > solid, solid > 0
-        cells = np.select(kinds, [FIRST_EVIDENCE, IS_FREE, IS_WALL])
-        return replace(piece, grid=grid.with_cells(cells), outline=outline)
+        return replace(piece, grid=self._grid(piece.grid.inside(outline)), outline=outline)
+
+    def _grid(self, glass: Array) -> OccupancyGrid:
+        """With the wall and the free space around the glass, which keep its pieces apart."""
+        solid, through = self._tallies[:2]
+        cells = np.select([glass, through > solid, solid > 0], [FIRST_EVIDENCE, IS_FREE, IS_WALL])
+        return self.surface.grid.with_cells(cells)
 
     def _holes(self) -> Iterator[Array]:
         """Those with wall to their left and to their right."""
