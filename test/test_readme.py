@@ -20,7 +20,7 @@ from support.drives import GLASS, drive_bag, spans
 from support.ros import peer, running
 
 BLOCKS = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-COMMANDS = [line.split("#")[0].strip() for block in BLOCKS for line in block.splitlines()]
+COMMANDS = [line.split("#")[0].strip() for block in BLOCKS for line in block.strip().splitlines()]
 SET_UP = ("source ", "make setup", "make test", "pip install .")
 """`make test` and `make test-oldest` run these on their way here."""
 
