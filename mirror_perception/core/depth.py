@@ -10,6 +10,8 @@ from mirror_perception.core.errors import InputError
 
 SATURATED = 65535
 """Some 16-bit sensors use this in place of 0 for "no reading"."""
+LEAST_REFLECTION = 0.15
+"""Metres behind a plane, for a reading to pass as a reflection and not as relief."""
 _LEAST_MILLIMETRES = 70
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Camera
+from mirror_perception.core.depth import LEAST_REFLECTION
 from mirror_perception.core.mirror import (
     DOORWAY,
     TOO_SMALL,
@@ -117,8 +118,9 @@ def _as_fitted(
 def _is_solid(fit: Fit, sampled: SampledFrame) -> bool:
     """Whether the sensor sees the surface itself, as it does a picture or a screen."""
     behind = fit.glass.behind(fit.planes[0])
-    on = np.abs(behind) < 2
-    if on.mean() <= 1 / 2 or (behind > 3).any():
+    on, far = np.abs(behind) < 2, fit.glass[behind > 3]
+    gaps = 1 / far.inverse - 1 / (far.rays @ fit.planes[0])
+    if on.mean() <= 1 / 4 or (gaps > LEAST_REFLECTION).any():
         return False
     # The blank borders that registration leaves are no holes in it.
     sensed, rays = sampled.grid.rays[sampled.grid.valid], fit.glass.rays

@@ -7,7 +7,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import ray_images
-from mirror_perception.core.depth import tolerance
+from mirror_perception.core.depth import LEAST_REFLECTION, tolerance
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.regions import Region, Window
 from mirror_perception.mapping.grid import FREE, GLASS, UNKNOWN, WALL
@@ -21,8 +21,6 @@ SURE_RANGE = 6.0
 _FILLS_VIEW = 0.6
 """Of the image. A network may not see a mirror this large, having too little of its border."""
 _WALL_RELIEF = 0.05
-_LEAST_REFLECTION = 0.15
-"""Metres behind the plane, for a reading to pass as glass that nobody has found."""
 _DRAGGED = 0.4
 """Metres by which someone who walks past can drag a pose from the images along."""
 _FEW_HOLES, _MOSTLY_HOLES = 0.03, 0.25
@@ -93,7 +91,7 @@ class Projection:
         if surface.is_declared or not surface.has_plane or not self.glass.any():
             return self.glass
         with np.errstate(invalid="ignore"):
-            reflects = (self.behind > 3) & (self.distance_behind > _LEAST_REFLECTION)
+            reflects = (self.behind > 3) & (self.distance_behind > LEAST_REFLECTION)
             reflects |= np.isnan(metres) & dilated(reflects, 3)
             if (surface.holes or 0) > _MOSTLY_HOLES:
                 low, high = surface.bounds[:, 1].tolist()

@@ -171,3 +171,12 @@ def test_a_distorted_lens_gives_the_same_plane():
     truth = np.float32(2 / (rays @ (0.6, 0, 0.8))).reshape(120, 160)
     result = process(np.where(mask, 2 * truth, truth), mask, camera=camera)
     assert result.depth.raw == pytest.approx(truth, rel=0.005)
+
+
+@pytest.mark.parametrize(("blank", "relief"), [(62, 0), (45, 0.11)])
+def test_a_picture_at_a_blank_border_stays_as_measured_if_little_shows_or_it_has_relief(
+    blank, relief
+):
+    metres = wall()
+    metres[:blank], metres[70:80, 70:80] = np.nan, 2 + relief
+    assert np.array_equal(process(raw := millimetres(metres), mask_of()).depth.raw, raw)
