@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import cv2
 import msgspec
@@ -27,7 +27,7 @@ class _Description(msgspec.Struct):
     occupied_thresh: _Share
     free_thresh: _Share
     negate: bool = False
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Annotated[str, msgspec.Meta(pattern="(?i)^(trinary|scale|raw)$")] = "trinary"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _cells(pixels: Array, told: _Description) -> Array:
     chance = grey / 255 if told.negate else 1 - grey / 255
     # map_saver writes unknown as 205, and then a free_thresh of 0.25 that would read it as free.
     is_unknown = (pixels[..., 3] < 255) | ((grey == _GREYS[UNKNOWN]) & (not told.negate))
-    if told.mode == "raw":
+    if told.mode.lower() == "raw":
         chance, is_unknown = grey / 100, grey > 100
     kinds = [is_unknown, chance > told.occupied_thresh, chance < told.free_thresh]
     return np.select(kinds, [np.int8(each) for each in (UNKNOWN, OCCUPIED, FREE)], np.int8(UNKNOWN))

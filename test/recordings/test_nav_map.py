@@ -33,6 +33,7 @@ def test_a_map_savers_map_is_read_and_written_with_unknown_as_unknown(tmp_path):
     ("text", "pixels", "name"),
     [
         ("\ufeff" + SAVED.replace("\n", "\r\n"), PIXELS, "floor.pgm"),
+        (SAVED.replace("trinary", "Trinary"), PIXELS, "floor.pgm"),
         (SAVED.replace("0.05", "5e-2").replace("pgm", "png"), np.dstack(3 * [PIXELS]), "floor.png"),
         (
             SAVED.replace("negate: 0", "negate: true").replace(".25\n", ".19\n"),
