@@ -120,7 +120,7 @@ def _is_solid(fit: Fit, sampled: SampledFrame) -> bool:
     behind = fit.glass.behind(fit.planes[0])
     on, far = np.abs(behind) < 2, fit.glass[behind > 3]
     gaps = 1 / far.inverse - 1 / (far.rays @ fit.planes[0])
-    if on.mean() <= 1 / 4 or (gaps > LEAST_REFLECTION).any():
+    if fit.glass.valid.mean() <= 1 / 2 or (gaps > LEAST_REFLECTION).any():
         return False
     # The blank borders that registration leaves are no holes in it.
     sensed, rays = sampled.grid.rays[sampled.grid.valid], fit.glass.rays

@@ -173,10 +173,14 @@ def test_a_distorted_lens_gives_the_same_plane():
     assert result.depth.raw == pytest.approx(truth, rel=0.005)
 
 
-@pytest.mark.parametrize(("blank", "relief"), [(62, 0), (45, 0.11)])
-def test_a_picture_at_a_blank_border_stays_as_measured_if_little_shows_or_it_has_relief(
-    blank, relief
-):
+@pytest.mark.parametrize("relief", [-0.3, 0.11], ids=["an ornament before it", "a recess"])
+def test_a_picture_at_a_blank_border_stays_as_measured_though_it_is_not_flat(relief):
     metres = wall()
-    metres[:blank], metres[70:80, 70:80] = np.nan, 2 + relief
+    metres[:54], metres[65:85, 65:90] = np.nan, 2 + relief
     assert np.array_equal(process(raw := millimetres(metres), mask_of()).depth.raw, raw)
+
+
+def test_a_mirror_that_lies_mostly_in_a_blank_border_is_filled():
+    metres = wall()
+    metres[:66] = np.nan
+    assert process(millimetres(metres), mask_of()).depth.raw[GLASS] == pytest.approx(2000, abs=10)
