@@ -88,7 +88,7 @@ class Votes:
     def sill(self, piece: Surface) -> float:
         """Metres from the floor to its lower edge; 0 unless something solid was seen there."""
         grid = piece.grid
-        (left, low), (right, _) = np.rint(grid.indices(piece.bounds)).astype(int).clip(0)
+        (left, low), (right, _) = _end_cells(piece)
         below = grid.cells[max(low - _FRAME, 0) : low + 1, left : right + 1]
         is_seen = (below == IS_WALL).any(axis=0).mean() > _ENCLOSED
         return float(self._heights(piece.outline).min()) * is_seen
@@ -96,7 +96,7 @@ class Votes:
     def is_walled(self, piece: Surface) -> Array:
         """Two bools: whether something solid lies in its plane, just beyond each of its ends."""
         grid = piece.grid
-        (left, low), (right, high) = np.rint(grid.indices(piece.bounds)).astype(int).clip(0)
+        (left, low), (right, high) = _end_cells(piece)
         is_wall = (grid.cells[low : high + 1] == IS_WALL).mean(axis=0) > _ENCLOSED
         beside = is_wall[max(left - _FRAME, 0) : left + 1], is_wall[right : right + _FRAME + 1]
         return np.array([each.any() for each in beside])
@@ -104,7 +104,7 @@ class Votes:
     def widest(self, piece: Surface) -> Surface:
         """As a rectangle, with all beside it that the depth passes through, up to a wall."""
         grid, bounds = piece.grid, piece.bounds
-        (left, low), (right, high) = np.rint(grid.indices(bounds)).astype(int).clip(0)
+        (left, low), (right, high) = _end_cells(piece)
         band = grid.cells[low : high + 1]
         is_free = ((band == IS_FREE).sum(axis=0) > (band == IS_WALL).sum(axis=0)).view(np.uint8)
         is_free[left : right + 1] = 1
@@ -190,6 +190,11 @@ def rectangle(pose: Array, bounds: Array, frame: str) -> Surface:
 def corners_within(bounds: Array) -> Array:
     (left, low), (right, high) = bounds
     return np.array([(left, low), (right, low), (right, high), (left, high)])
+
+
+def _end_cells(piece: Surface) -> Array:
+    """(2, 2): the lowest and the highest column and row of its outline, on its grid."""
+    return np.asarray(np.rint(piece.grid.indices(piece.bounds)).astype(int).clip(0))
 
 
 def _outline(grid: OccupancyGrid, glass: Array) -> Array:
