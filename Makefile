@@ -32,59 +32,76 @@ bench:
 	@$(MAKE) --no-print-directory setup EXTRAS="training crf"
 	$(BIN)/mirror-perception bench $(addprefix --frames ,$(wildcard $(DATA)/rooms/val))
 
-# Retrains the weights that ship, from DATA's photos, rooms/train and materials. With FRAMES, a
-# labelled frame folder, it fine-tunes them into out/tuned instead; and with RESEARCH=no as well,
-# it trains out/own from the backbone, on those frames and rendered ones. docs/training.md has more.
+# Retrains both models that ship, from DATA's places, photos, rooms/train and materials.
+# With FRAMES, a labelled frame folder, it fine-tunes MODEL on those instead. With RESEARCH=no as
+# well, it trains MODEL from its backbone. docs/training.md has more.
 DATA ?= ../shared/data
 FRAMES ?=
+MODEL ?= compact
 RESEARCH ?= yes
 STEPS ?= 600
-# int8 made the weights that ship. It needs a CPU with AVX-512 VNNI.
-PRECISION ?= $(if $(FRAMES),auto,int8)
+PRECISION ?= auto
 export FRAMES
 TERMS := For non-commercial research use only: trained on research data sets. \
 	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
-TRAIN := $(BIN)/mirror-training train compact --resume
+TRAIN := $(BIN)/mirror-training train --resume --save-every 100 --mixed-precision $(PRECISION)
+EXPORT := $(BIN)/mirror-training export
 RENDER := $(BIN)/mirror-training render --seed 1 --samples 1 --width 280 --height 210
 REAL := $(addprefix out/data/real/,homes public rooms)
+PLACES := $(addprefix out/data/places/,studios shops hotels lifts glaziers glass)
+RENDERED := out/data/robot out/data/cases
+CHECKED := $(addprefix --frames out/data/,real/homes real/rooms places/studios places/glass)
+SUFFIX := $(if $(filter large,$(MODEL)),-large)
 
 out/data/robot:
-	$(RENDER) --scene robot --count 360 --field-of-view 72 --out $@
+	$(RENDER) --scene robot --count 180 --field-of-view 72 --out $@
 
 out/data/cases:
-	$(RENDER) --scene cases --count 102 --out $@
+	$(RENDER) --scene cases --count 51 --out $@
 
-out/data/real:
+out/data/real out/data/places:
 	$(BIN)/python scripts/training_folders.py $(@F) $(DATA) $@
 
-out/mirror-run/finished: | out/data/real out/data/robot out/data/cases
-	$(TRAIN) $(REAL) out/data/robot out/data/cases $(DATA)/materials \
-		--mixed-precision $(PRECISION) --save-every 100 --out $(@D)
+out/large-mirrors/finished: | out/data/real out/data/places $(RENDERED)
+	$(TRAIN) large $(PLACES) $(REAL) $(RENDERED) --out $(@D)
 	touch $@
 
-out/material-run/finished: out/mirror-run/finished
-	$(TRAIN) $(REAL) $(DATA)/materials --start out/mirror-run --materials-only \
-		--mixed-precision $(PRECISION) --out $(@D)
+out/large-materials/finished: out/large-mirrors/finished
+	$(TRAIN) large $(REAL) $(DATA)/materials --start $(<D) --materials-only --out $(@D)
 	touch $@
+
+# compact goes on from the weights of release 0.6.0, which the Makefile of that commit made.
+out/compact-0.6.0/manifest.json:
+	mkdir -p $(@D)
+	git archive 6350f25:mirror_perception/data/compact | tar -x -C $(@D)
+
+out/compact-mirrors/finished: out/large/manifest.json | out/compact-0.6.0/manifest.json
+	$(TRAIN) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) $(DATA)/materials \
+		--start out/compact-0.6.0 --unbend 0.5 --teacher $(<D) --out $(@D)
+	touch $@
+
+out/large/manifest.json: out/large-materials/finished
+out/compact/manifest.json: out/compact-mirrors/finished
+out/large/manifest.json out/compact/manifest.json:
+	rm -rf $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) --terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))
+	$(if $(filter compact large,$(MODEL)),,$(error MODEL must be compact or large))
 	@$(MAKE) --no-print-directory setup EXTRAS=training
 ifeq ($(RESEARCH),no)
 	$(if $(FRAMES),,$(error RESEARCH=no needs your own frames: FRAMES=DIR))
-	@$(MAKE) --no-print-directory out/data/robot out/data/cases
-	$(TRAIN) "$$FRAMES" out/data/robot out/data/cases --steps $(STEPS) --save-every 100 \
-		--mixed-precision $(PRECISION) --out out/own-run
-	$(BIN)/mirror-training export out/own-run --frames "$$FRAMES" --out out/own
+	@$(MAKE) --no-print-directory $(RENDERED)
+	$(TRAIN) $(MODEL) "$$FRAMES" $(RENDERED) --steps $(STEPS) --out out/own$(SUFFIX)-run
+	$(EXPORT) out/own$(SUFFIX)-run --frames "$$FRAMES" --out out/own$(SUFFIX)
 else ifneq ($(FRAMES),)
-	$(TRAIN) "$$FRAMES" --start compact --save-every 100 --mixed-precision $(PRECISION) --out out/tuning
-	$(BIN)/mirror-training export out/tuning --frames "$$FRAMES" --out out/tuned
+	$(BIN)/mirror-perception models get $(MODEL)
+	$(TRAIN) $(MODEL) "$$FRAMES" --start $(MODEL) --out out/tuning$(SUFFIX)
+	$(EXPORT) out/tuning$(SUFFIX) --frames "$$FRAMES" --out out/tuned$(SUFFIX)
 else
-	@$(MAKE) --no-print-directory out/material-run/finished
-	rm -rf out/compact
-	$(BIN)/mirror-training export out/material-run $(REAL:%=--frames %) --terms "$(TERMS)" \
-		--out out/compact
-	cp out/compact/* mirror_perception/data/compact/
+	@$(MAKE) --no-print-directory out/compact/manifest.json
+	cp -R out/compact out/large mirror_perception/data/
 endif
 
 out/fitting/flat:

@@ -56,14 +56,21 @@ def real_data():
     return SHARED
 
 
+def _released_model(commit, folder):
+    command = ["git", "archive", f"{commit}:mirror_perception/data/compact"]
+    archive = subprocess.run(command, cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("it needs a clone with the project's history")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def heads_of_0_3(tmp_path_factory):
     """The heads-only model folder, with its checkpoint, that release 0.3.0 shipped."""
-    folder = tmp_path_factory.mktemp("heads")
-    for name in ("manifest.json", "heads.onnx", "checkpoint.pt"):
-        command = ["git", "show", f"db0a8af:mirror_perception/data/compact/{name}"]
-        shown = subprocess.run(command, cwd=ROOT, capture_output=True)
-        if shown.returncode:
-            pytest.skip("it needs a clone with the project's history")
-        (folder / name).write_bytes(shown.stdout)
-    return folder
+    return _released_model("db0a8af", tmp_path_factory.mktemp("heads"))
+
+
+@pytest.fixture(scope="session")
+def compact_of_0_6(tmp_path_factory):
+    return _released_model("6350f25", tmp_path_factory.mktemp("compact"))

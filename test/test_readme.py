@@ -12,6 +12,7 @@ import pytest
 
 from mirror_perception import DEMO_CLIP
 from mirror_perception.core.topics import CAMERAS, info_beside
+from mirror_perception.inference.models.store import GET_LARGE
 from mirror_perception.messages.images import depth_from
 from mirror_perception.recordings.images import read_depth
 from support.bags import camera_records, read_bag, write_bag
@@ -21,8 +22,8 @@ from support.ros import peer, running
 
 BLOCKS = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
 COMMANDS = [line.split("#")[0].strip() for block in BLOCKS for line in block.strip().splitlines()]
-SET_UP = ("source ", "make setup", "make test", "pip install .")
-"""`make test` and `make test-oldest` run these on their way here."""
+SET_UP = ("source ", "make setup", "make test", "pip install .", GET_LARGE)
+"""`make test` and `make test-oldest` run these on their way here, or in other files."""
 
 
 def command(start):
@@ -87,7 +88,9 @@ def test_run_on_a_bag(shell, tmp_path):
 
 def test_survey_of_a_bag(shell, tmp_path):
     drive_bag(tmp_path / "my_bag")
-    assert f"Review: {tmp_path / 'hotel/report.html'}" in shell("mirror-perception survey")
+    printed = shell("mirror-perception survey")
+    assert f"Review: {tmp_path / 'hotel/report.html'}" in printed
+    assert printed.count("`mirror-perception models get large`") == 1
     assert spans(tmp_path / "hotel/map.yaml") == [pytest.approx(("mirror", 4, 4, *GLASS), abs=0.06)]
 
 

@@ -12,6 +12,7 @@ from filelock import FileLock
 from mirror_perception.core.errors import InputError
 
 _PREFIX, _IN_USE = ".partial-", ".mirror_perception.lock"
+_CHUNK_BYTES = 1 << 20
 
 
 @contextmanager
@@ -61,4 +62,8 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -63,4 +63,5 @@ MATERIALS = (
 )
 INDEX_OF = {material.name: material.index for material in MATERIALS}
 MIRROR = INDEX_OF["mirror"]
+GLASS = INDEX_OF["glass"]
 UNKNOWN = 255

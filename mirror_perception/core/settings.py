@@ -79,7 +79,7 @@ class Settings:
         choices=("auto", "fp32", "fp16", "int8"),
     )
     backbone_folder: str = _setting(
-        "", "For a heads-only model of 0.3.0: a folder with DINOv2-small's model.safetensors."
+        "", "A folder with the model.safetensors of a model's backbone, in place of a download."
     )
     mirror_threshold: float = _setting(
         0.5,

@@ -40,6 +40,13 @@ class Result:
     is_mount_measured: bool = False
     view: View | None = None
     """Of a frame of a video."""
+    glass: Array | None = None
+    """float32: the probability of clear glass. Depth is not corrected for it."""
+
+    @property
+    def glass_mask(self) -> Array | None:
+        """bool: where glass is likelier than not, outside the mirrors."""
+        return None if self.glass is None else (self.glass >= 0.5) & ~self.mask
 
     @property
     def picture(self) -> Picture:
@@ -70,7 +77,12 @@ def corrected(
     mask = seen.mask if depth is None else mask
     labels = None if seen.materials is None else with_mirrors(seen.materials, mask)
     return replace(
-        result, mask=mask, materials=labels, probability=seen.probability, refined=seen.refined
+        result,
+        mask=mask,
+        materials=labels,
+        probability=seen.probability,
+        refined=seen.refined,
+        glass=seen.glass,
     )
 
 

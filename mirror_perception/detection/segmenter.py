@@ -11,7 +11,7 @@ from mirror_perception.core.camera import same_aspect, size_of
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.materials import MATERIALS, MIRROR, UNKNOWN
+from mirror_perception.core.materials import GLASS, MATERIALS, MIRROR, UNKNOWN
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.settings import Settings
 from mirror_perception.detection.calibration import without_doubtful
@@ -36,15 +36,17 @@ class Segmentation:
     """Makes the mask of the detections that fell short of the threshold, but not by much."""
     is_given: bool = False
     """Whether the mask is the caller's, and not a network's."""
+    glass: Array | None = None
+    """float32: the probability of clear glass, if a network that ran knows glass."""
 
 
 class Segmenter:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, is_survey: bool = False) -> None:
         if settings.refine == "crf":
             require_crf()
         names = {"mirror": settings.mirror_model, "materials": settings.material_model}
         names = {output: name for output, name in names.items() if name != "none"}
-        self.networks = choose_networks(names, settings)
+        self.networks = choose_networks(names, settings, is_survey=is_survey)
         self.uses = {o: f"{n.manifest.name} on {n.backend}" for o, n in self.networks.items()}
         """In words, what gives each output."""
         labeller = self.networks.get("materials")
@@ -109,7 +111,8 @@ class Segmenter:
             return checked(wider & ~Patches(wider).touching(sure))
 
         labels = self._labels(outputs, frame) if "materials" in outputs else None
-        return Segmentation(checked(sure), probability, refined, labels, faint, is_given)
+        glass = cv2.resize(outputs["glass"], frame.size) if "glass" in outputs else None
+        return Segmentation(checked(sure), probability, refined, labels, faint, is_given, glass)
 
     @property
     def labels_apart(self) -> bool:
@@ -130,9 +133,17 @@ class Segmenter:
     def _infer(self, frame: Frame, **wanted: bool) -> dict[str, Array]:
         outputs: dict[str, Array] = {}
         sources = {**self.networks, "reflective": self.networks.get("materials")}
-        for network in set(self.networks.values()):
+        # The mirror model comes first, so its glass is preferred to the material model's.
+        for network in dict.fromkeys(self.networks.values()):
             names = [name for name, n in sources.items() if n is network and wanted[name]]
-            outputs |= _upright(network, frame, names) if names else {}
+            if not names:
+                continue
+            if "glass" in network.manifest.outputs and "glass" not in outputs:
+                names.append("glass")
+            outputs |= _upright(network, frame, names)
+            if "materials" in names and "glass" in network.manifest.classes:
+                # A model without scores, such as Apple's own module, still has the class.
+                outputs.setdefault("glass", (outputs["materials"] == GLASS).astype(np.float32))
         return outputs
 
 

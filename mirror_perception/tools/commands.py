@@ -97,11 +97,13 @@ def play(options: Namespace) -> int:
 
 
 def models(options: Namespace) -> None:
-    """List the models, or prepare them: build the engines that first use would."""
-    from mirror_perception.tools.models import list_models, prepare_models
+    """List the models, get the backbone of large, or build the engines that first use would."""
+    from mirror_perception.tools.models import get_models, list_models, prepare_models
 
     if options.action == "list":
         list_models(options.names)
+    elif options.action == "get":
+        get_models(options.names, settings_from(options, Settings))
     else:
         prepare_models(options.names, settings_from(options, Settings))
 

@@ -133,7 +133,7 @@ def build_parser() -> ArgumentParser:
     add_settings(bench, "mirror_model", "material_model", *_LOADING)
 
     models = add_command(subparsers, commands.models)
-    models.add_argument("action", nargs="?", choices=["list", "prepare"], default="list")
+    models.add_argument("action", nargs="?", choices=["list", "get", "prepare"], default="list")
     doctor = add_command(subparsers, commands.doctor)
     for command in (models, doctor):
         command.add_argument("names", nargs="*", metavar="MODEL", help="default: all installed")

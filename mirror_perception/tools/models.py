@@ -1,15 +1,22 @@
-"""Lists the installed models, and readies them for a robot without a network."""
+"""Lists the installed models, gets `large`, and readies them for a robot without a network."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from mirror_perception.core.errors import ModelError
+from mirror_perception.core.errors import InputError, ModelError
 from mirror_perception.core.settings import Settings
 from mirror_perception.inference.backends.engines import build_engine, engine_path
 from mirror_perception.inference.backends.hardware import gpu_name
+from mirror_perception.inference.models.backbone import install
 from mirror_perception.inference.models.manifest import Manifest, read_manifest
 from mirror_perception.inference.models.model import Model
-from mirror_perception.inference.models.store import find_model, installed_models
+from mirror_perception.inference.models.store import (
+    GET_LARGE,
+    PAPER_MODELS,
+    SHIPPED,
+    find_model,
+    installed_models,
+)
 from mirror_perception.inference.network import load_network
 
 
@@ -20,6 +27,22 @@ def list_models(names: Sequence[str]) -> None:
             print(f"{name}: {folder}\n{describe(read_manifest(folder))}")
         except ModelError as error:
             print(f"{name}: {error}")
+    if not names and "large" not in installed_models():
+        print(f"large: not installed; run `{GET_LARGE}`")
+
+
+def get_models(names: Sequence[str], settings: Settings) -> None:
+    """Installs the backbone of each, and then prepares it."""
+    if not names:
+        raise InputError(f"name the model to get, as in `{GET_LARGE}`")
+    for name in names:
+        if name in PAPER_MODELS.values():
+            raise InputError(f"{name} comes from its authors: `mirror-training import {name}`")
+        model = Model(SHIPPED.get(name) or find_model(name), settings.backbone_folder)
+        if backbone := model.manifest.backbone:
+            print(f"{backbone.name}: verified, in {install(backbone, model.backbone_folder)}")
+        print(f"Terms of {name}: {model.manifest.terms}")
+    prepare_models(names, settings)
 
 
 def describe(manifest: Manifest) -> str:

@@ -85,7 +85,9 @@ def evaluate(options: Namespace) -> None:
         scores = sequences.evaluate_sequences(data, settings, options.masks)
     elif not (data / "images").is_dir():
         folder = data if color_folder(data) or not (data / split).is_dir() else data / split
-        scores = frames.evaluate_frames(folder, settings, options.results, options.masks, condition)
+        scores = frames.evaluate_frames(
+            folder, settings, options.results, options.masks, condition, by_kind=options.by_kind
+        )
     elif options.results or options.masks or condition:
         raise InputError(f"material photos do not go with --masks, {of_frames}")
     else:
@@ -119,7 +121,7 @@ def export(options: Namespace) -> None:
     with new_folder(target) if options.out else installing(checkpoint.network, source) as out:
         if not options.out:
             checkpoint.save(out / FILE_NAME)
-        manifest = write_model(checkpoint, samples, out)
+        manifest = write_model(checkpoint, samples, out, options.backbone_folder)
     print(f"Model: {target}\n{describe(manifest)}")
     if options.engine:
         print(f"Engine: {prepare_engine(Model(target))}")

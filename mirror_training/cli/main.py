@@ -71,7 +71,7 @@ def _train_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--start",
         metavar="MODEL",
-        help="compact: fine-tune `compact` as it ships, an exported one, or an earlier run",
+        help="fine-tune `compact` or `large` as it ships, an exported one, or an earlier run",
     )
     parser.add_argument(
         "--keep",
@@ -80,18 +80,25 @@ def _train_options(parser: ArgumentParser) -> None:
         help="with --start: the share of the starting weights in the result; default: 0.55",
     )
     parser.add_argument(
+        "--unbend",
+        type=within(0.0, 1.0),
+        metavar="SHARE",
+        help="compact, with --start: first move the backbone this share of the way back to the "
+        "pretrained one, and then hold its features near that one's",
+    )
+    parser.add_argument(
         "--teacher",
         dest="teachers",
         action="append",
         metavar="MODEL",
-        help="compact: learn from this model where a frame folder has no mask/ or no labels/. "
+        help="compact: learn from this model beside the labels, and where there are none. "
         "Give it twice for a mirror model and a material model",
     )
     parser.add_argument(
         "--materials-only",
         action="store_const",
         const=True,
-        help="compact, with --start: train the material head, and keep all else as it is",
+        help="with --start: train the material head, and keep all else as it is",
     )
     _backbone_option(parser)
 
@@ -141,6 +148,11 @@ def _evaluate_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--sequence", action="store_true", help="score tracking through videos with poses.txt"
+    )
+    parser.add_argument(
+        "--by-kind",
+        action="store_true",
+        help="also score each kind of place: what comes before the first _ in a picture's name",
     )
     parser.add_argument("--split", help="default: test if there is one, else validation")
     add_settings(parser)

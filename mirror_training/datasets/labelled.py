@@ -43,9 +43,22 @@ class Example:
     """Material indices, codes from `weak_labels`, or 255."""
     camera: Camera | None = None
     """At the depth's size."""
+    glass: Array | None = None
+    """Clear glass. None if nobody looked for any."""
+    taught_mirror: Array | None = None
+    """A teacher's probability, from 0 to 255, as is `taught_glass`."""
+    taught_glass: Array | None = None
+
+    @property
+    def knows_mirrors(self) -> bool:
+        return self.mask is not None or self.taught_mirror is not None
+
+    @property
+    def knows_glass(self) -> bool:
+        return self.glass is not None or self.taught_glass is not None
 
     def __post_init__(self) -> None:
-        for labels in (self.mask, self.objects, self.materials):
+        for labels in (self.mask, self.objects, self.materials, self.glass):
             if labels is not None and not same_aspect(size_of(labels), size_of(self.color)):
                 raise InputError(f"labels are {size_of(labels)}, the picture {size_of(self.color)}")
 
@@ -90,8 +103,9 @@ def open_source(path: Path, split: str = "train", *, unlabelled: bool = False) -
     has_masks, has_labels = (path / "mask").is_dir(), (path / "labels").is_dir()
     if color_folder(path) and (has_masks or has_labels or unlabelled):
         folder, rendered = FrameFolder(path), (path / "planes.jsonl").exists()
-        layers = folder.layer("mask"), folder.layer("objects"), folder.layer("labels")
-        return Source(path, folder.names, partial(_frame, folder, *layers), rendered, has_masks)
+        masks, objects, labels, glass = map(folder.layer, ("mask", "objects", "labels", "glass"))
+        load = partial(_frame, folder, masks, objects, labels, glass)
+        return Source(path, folder.names, load, rendered, has_masks)
     raise InputError(
         f"{path} is not labelled data: it needs image/ with mask/, the same under {split}/, "
         f"or images/{split}/ with labels/{split}/. With a --teacher, image/ is enough"
@@ -114,7 +128,12 @@ def read_all(sources: Sequence[Source]) -> Iterator[tuple[Source, str, Example]]
 
 
 def _frame(
-    folder: FrameFolder, masks: Layer | None, objects: Layer | None, labels: Layer | None, name: str
+    folder: FrameFolder,
+    masks: Layer | None,
+    objects: Layer | None,
+    labels: Layer | None,
+    glass: Layer | None,
+    name: str,
 ) -> Example:
     mask = read_mask(masks[name]) if masks else None
     frame = folder.read(name, like=mask)
@@ -131,6 +150,7 @@ def _frame(
         things,
         materials,
         frame.camera,
+        read_mask(glass[name]) if glass and name in glass else None,
     )
 
 

@@ -1,24 +1,20 @@
 """A frozen network's features at the labelled tokens of many pictures, held in memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from tqdm import tqdm
 
 from mirror_perception.core.arrays import Array
+from mirror_training.datasets.fixed_views import GRID
 from mirror_training.datasets.inventory import Entry
 from mirror_training.datasets.views import View, cut
-from mirror_training.networks.compact import Compact
-from mirror_training.networks.dinov2 import RunBlock
-from mirror_training.networks.mirror_head import depth_cues
 
-_GRID, _BATCH = (24, 18), 4
-_KEPT = 48
+_KEPT = 32
 """Tokens of each label in each picture."""
 _PICTURES, _TOKENS = 32, 4
 """In one sample, and from each of those pictures."""
@@ -40,13 +36,20 @@ class _Patch:
 
 class MaterialTokens:
     def __init__(
-        self, network: Compact, run: RunBlock, entries: Sequence[Entry], allowed: Array
+        self, encode: Callable[[View], Array], entries: Sequence[Entry], allowed: Array
     ) -> None:
-        """`allowed` is (256, classes) bool: the classes that each label allows."""
+        """`encode` gives (h, w, features). `allowed` is (256, classes) bool: the classes that each
+        label allows."""
         pools: dict[tuple[Path, int], list[_Patch]] = defaultdict(list)
-        rng, encoded = np.random.default_rng(0), _encoded(network, run, entries)
-        for entry, (view, features) in zip(tqdm(entries, "Features"), encoded, strict=True):
-            labels, scene = view["materials"].ravel(), features.mean(axis=0)
+        rng = np.random.default_rng(0)
+        for number, entry in enumerate(tqdm(entries, "Features")):
+            view = cut(entry.read(), GRID)
+            if number % 2:
+                # The model's input may have no depth.
+                view["depth"][:] = 0
+            labels = view["materials"].ravel()
+            features = encode(view).reshape(len(labels), -1)
+            scene = features.mean(axis=0)
             for code in (code for code in np.unique(labels) if allowed[code].any()):
                 rows = rng.permutation(np.flatnonzero(labels == code))
                 patch = _Patch(features[rows[:_KEPT]].astype(np.float16), scene, len(rows))
@@ -77,20 +80,3 @@ def _weights(pool: Sequence[_Patch]) -> Array:
     areas = np.array([patch.area for patch in pool])
     shares = areas**_PICTURE_BY_AREA
     return np.asarray(areas.sum() ** _LABEL_BY_AREA * shares / shares.sum())
-
-
-@torch.no_grad()
-def _encoded(
-    network: Compact, run: RunBlock, entries: Sequence[Entry]
-) -> Iterator[tuple[View, Array]]:
-    """Each entry's view, and its (tokens, features)."""
-    # In training mode the backbone gives the same answers, by faster kernels.
-    network.eval().backbone.train()
-    for first in range(0, len(entries), _BATCH):
-        views = [cut(entry.read(), _GRID) for entry in entries[first : first + _BATCH]]
-        batch = {name: np.stack([view[name] for view in views]) for name in ("image", "depth")}
-        # Every other frame goes without depth, as the model's input may.
-        batch["depth"][::2] = 0
-        inputs = network.tensors(batch)
-        features, _ = network.encode(inputs["image"], depth_cues(inputs["depth"]), run)
-        yield from zip(views, features.flatten(1, 2).cpu().numpy(), strict=True)

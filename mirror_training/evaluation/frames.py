@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from mirror_perception.core.arrays import Array
@@ -19,6 +20,7 @@ from mirror_perception.recordings.images import read_depth, read_labels, read_ma
 from mirror_training.evaluation.benchmark import DepthBenchmark
 from mirror_training.evaluation.conditions import Condition
 from mirror_training.evaluation.depth import WallScores
+from mirror_training.evaluation.kinds import KindScores
 from mirror_training.evaluation.masks import COLUMNS, MaskScores
 from mirror_training.evaluation.tables import MSD_ROWS, table
 
@@ -31,6 +33,8 @@ def evaluate_frames(
     results: Path | None = None,
     masks: Path | None = None,
     condition: Condition | None = None,
+    *,
+    by_kind: bool = False,
 ) -> dict[str, str]:
     """Scores the stored `results`, or else the pipeline, which uses `masks` if they are given."""
     folder = FrameFolder(path, settings.depth_scale)
@@ -39,6 +43,8 @@ def evaluate_frames(
         raise InputError(f"{path} has no mask/ folder to score against")
     answer = _stored(results) if results else _computed(settings, masks)
     overlap, walls, surfaces = MaskScores(), WallScores(), DepthBenchmark()
+    glass_labels = None if condition else folder.layer("glass")
+    kinds = KindScores(by_kind=by_kind)
     scored = 0
     for name in tqdm(folder.names, "Scoring", unit="frame"):
         label = read_mask(labels[name])
@@ -49,7 +55,11 @@ def evaluate_frames(
             (frame, label), truths = changed, None
         result, scored = answer(name, frame), scored + 1
         truth = Depth(read_depth(truths[name]), settings.depth_scale).metres if truths else None
-        images = [label, result.mask, truth, result.depth.raw if result.depth else None]
+        glass_label = np.zeros_like(label)
+        if glass_labels and name in glass_labels:
+            glass_label = read_mask(glass_labels[name])
+        depth = result.depth.raw if result.depth else None
+        images = [label, glass_label, result.mask, truth, depth]
         if sizes := {size_of(image) for image in images if image is not None} - {frame.size}:
             raise InputError(
                 f"frame {name} is {frame.size}, but a label or result is {sizes.pop()}"
@@ -57,6 +67,8 @@ def evaluate_frames(
         overlap.add(
             result.mask, label, result.probability if result.refined is None else result.refined
         )
+        glass = np.zeros_like(label) if result.glass_mask is None else result.glass_mask
+        kinds.add(name, result.mask, label, glass, glass_label)
         if frame.depth is not None and result.depth is not None:
             walls.add(frame.depth.metres, result.depth.metres, result.mask, label)
             if truth is not None and frame.camera is not None:
@@ -64,6 +76,8 @@ def evaluate_frames(
                 surfaces.add(name, frame.camera, *depths, _handed_in(result, settings), truth)
     scores = {"frames": str(scored)} | overlap.summary()
     scores |= walls.summary() | surfaces.summary()
+    if by_kind or glass_labels:
+        scores |= kinds.summary()
     if overlap.paper_row is not None:
         # MSD is photos without depth.
         rows = {"ours": overlap.paper_row, **(MSD_ROWS if folder.camera is None else {})}
@@ -94,6 +108,7 @@ def _stored(results: Path) -> Answer:
     masks = Layer(results / "mask")
     depths = Layer(results / "depth") if (results / "depth").is_dir() else None
     chances = Layer(results / "probability") if (results / "probability").is_dir() else None
+    panes = Layer(results / "glass") if (results / "glass").is_dir() else None
 
     def answer(name: str, frame: Frame) -> Result:
         depth = None
@@ -101,6 +116,7 @@ def _stored(results: Path) -> Answer:
             raw = read_depth(depths[name])
             depth = Depth(raw, frame.depth.scale if raw.dtype == frame.depth.raw.dtype else 0)
         probability = read_labels(chances[name]) / 255 if chances else None
-        return Result(read_mask(masks[name]), [], depth, probability=probability)
+        glass = read_mask(panes[name]).astype(np.float32) if panes and name in panes else None
+        return Result(read_mask(masks[name]), [], depth, probability=probability, glass=glass)
 
     return answer

@@ -23,7 +23,7 @@ class MaskScores:
             soft = found.astype(np.float32) if probability is None else probability
             self._per_frame.append(_paper_scores(found, label, soft))
         else:
-            self._masked.append(bool(found.mean() > _SPECK))
+            self._masked.append(is_masked(found))
 
     @property
     def pooled_iou(self) -> float | None:
@@ -42,6 +42,11 @@ class MaskScores:
             share = f"{sum(masked)} of {len(masked)} ({np.mean(masked):.1%})"
             scores["mirror-free frames masked"] = share
         return scores
+
+
+def is_masked(found: Array) -> bool:
+    """Whether a mask holds more than a speck."""
+    return bool(found.mean() > _SPECK)
 
 
 def _paper_scores(found: Array, label: Array, probability: Array) -> tuple[float, ...]:

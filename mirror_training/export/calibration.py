@@ -1,7 +1,7 @@
 """Fits the chance that a detection is a mirror, on frames that the model was not trained on."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -14,7 +14,6 @@ from mirror_perception.core.depth import Depth
 from mirror_perception.core.frame import Frame
 from mirror_perception.detection.calibration import describe_regions
 from mirror_perception.inference.models.manifest import Calibration
-from mirror_perception.inference.network import Network
 from mirror_training.datasets.inventory import fingerprint
 from mirror_training.datasets.labelled import Example, Source
 
@@ -44,16 +43,15 @@ class Trial:
 
 
 def calibrate(
-    network: Network, sources: Sequence[Source], trained_on: Collection[int]
+    find: Callable[[Frame], Array], sources: Sequence[Source], trained_on: Collection[int]
 ) -> Calibration | None:
-    """None if no frame that is new to the network shows a mirror."""
+    """`find` gives the mirror map. None if no frame that is new to the network shows a mirror."""
     seen = set(trained_on)
-    trials = [_tried(network, example) for source in sources for example in _unseen(source, seen)]
+    trials = [_tried(find, example) for source in sources for example in _unseen(source, seen)]
     if not any(trial.label.any() for trial in trials):
         _log.warning(
-            "%s is not calibrated. For that, give --frames a folder with mask/ that it was not "
-            "trained on, and in which some frames show a mirror.",
-            network.manifest.name,
+            "The model is not calibrated. For that, give --frames a folder with mask/ that it was "
+            "not trained on, and in which some frames show a mirror."
         )
         return None
     return fit(trials)
@@ -88,10 +86,10 @@ def _unseen(source: Source, seen: set[int]) -> Iterator[Example]:
             return
 
 
-def _tried(network: Network, example: Example) -> Trial:
+def _tried(find: Callable[[Frame], Array], example: Example) -> Trial:
     assert example.mask is not None
     depth = None if example.depth is None else Depth(example.depth)
-    probability = network.infer(Frame(example.color, depth, example.camera), ["mirror"])["mirror"]
+    probability = find(Frame(example.color, depth, example.camera))
     label = cv2.resize(example.mask.astype(np.float32), size_of(probability)) > 0.5
     return Trial(probability, label, depth is not None)
 

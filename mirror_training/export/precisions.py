@@ -8,6 +8,7 @@ import onnx
 import torch
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.core.camera import size_of
 from mirror_perception.core.errors import ModelError
 from mirror_perception.core.frame import Frame
 from mirror_perception.inference.agreement import LIMITS, Agreement
@@ -16,7 +17,8 @@ from mirror_perception.inference.backends.onnx_runtime import OnnxRuntimeRunner,
 from mirror_perception.inference.backends.pytorch import TorchRunner
 from mirror_perception.inference.models.graphs import keep_outputs, quantize_linears, to_half
 from mirror_perception.inference.models.inputs import network_inputs
-from mirror_perception.inference.models.manifest import Check, Precision
+from mirror_perception.inference.models.joining import in_precision, joined
+from mirror_perception.inference.models.manifest import Backbone, Check, Precision
 from mirror_training.export.samples import Samples
 from mirror_training.export.shared_weights import referring_to_weights
 from mirror_training.export.static_int8 import quantize_convolutions
@@ -30,7 +32,8 @@ _log = logging.getLogger(__name__)
 
 
 def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precision, Check]:
-    """Writes PRECISION.onnx for each check that it returns. Shared weights are in `out` already."""
+    """Writes PRECISION.onnx for each check that it returns, or only fp32.onnx for heads. Shared
+    weights are in `out` already."""
 
     def save(graph: onnx.ModelProto, path: Path) -> None:
         onnx.save(referring_to_weights(deepcopy(graph), out) if shares else graph, path)
@@ -51,23 +54,42 @@ def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precisio
 
     full, half, small = (out / f"{name}.onnx" for name in ("fp32", "fp16", "int8"))
     save(model, full)
-    checks: dict[Precision, Check] = {"fp32": _check("fp32", OnnxRuntimeRunner(full), cases)}
+    if backbone := network.frozen_backbone:
+        checks = _check_joined(
+            joined(model, backbone, size_of(example["image"][0])), backbone, cases
+        )
+    else:
+        checks = {"fp32": _check("fp32", OnnxRuntimeRunner(full), cases)}
+        save(to_half(model), half)
+        checks["fp16"] = _check_half(half, cases)
+        if samples.calibration:
+            _log.info("Making the INT8 graph")
+            if network.int8_linears:
+                save(quantize_linears(model, network.int8_linears), small)
+            else:
+                quantize_convolutions(full, small, map(inputs_of, samples.calibration))
+            checks["int8"] = _check("int8", open_int8(small), cases)
     if not checks["fp32"].passed:
         raise ModelError(f"the fp32 graph does not match PyTorch: {checks['fp32'].finding}")
-    save(to_half(model), half)
-    checks["fp16"] = _check_half(half, cases)
-    if samples.calibration:
-        _log.info("Making the INT8 graph")
-        if network.int8_linears:
-            save(quantize_linears(model, network.int8_linears), small)
-        else:
-            quantize_convolutions(full, small, map(inputs_of, samples.calibration))
-        checks["int8"] = _check("int8", open_int8(small), cases)
 
     if "scores" in outputs:
-        for path in (out / f"{precision}.onnx" for precision in checks):
+        for path in filter(Path.exists, (full, half, small)):
             stored = onnx.load(path, load_external_data=False)
             onnx.save(keep_outputs(stored, network.outputs), path)
+    return checks
+
+
+def _check_joined(
+    model: onnx.ModelProto, backbone: Backbone, cases: dict[str, list[_Case]]
+) -> dict[Precision, Check]:
+    """The graphs that the runtime will make of heads and their backbone."""
+    half = TorchRunner(in_precision(model, backbone, "fp16"), torch.device("cpu"))
+    checks: dict[Precision, Check] = {
+        "fp32": _check("fp32", OnnxRuntimeRunner(model.SerializeToString()), cases),
+        "fp16": _check("fp16", half, cases),
+    }
+    if cases["real"]:
+        checks["int8"] = _check("int8", open_int8(in_precision(model, backbone, "int8")), cases)
     return checks
 
 

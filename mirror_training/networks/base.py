@@ -10,7 +10,7 @@ from torch.nn import functional
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.materials import INDEX_OF
 from mirror_perception.inference.models.inputs import IMAGENET_DEVIATION, IMAGENET_MEAN
-from mirror_perception.inference.models.manifest import Input, InputName, Output
+from mirror_perception.inference.models.manifest import Backbone, Input, InputName, Output
 
 
 class Network(nn.Module, ABC):
@@ -22,6 +22,8 @@ class Network(nn.Module, ABC):
     """Whether its graphs read one fp16 file of weights, in place of each holding its own."""
     int8_linears: tuple[str, ...] = ()
     """The modules whose linear layers INT8 covers. With none, it covers the convolutions."""
+    frozen_backbone: Backbone | None = None
+    """If it is only heads: the backbone whose `features` they read."""
 
     @abstractmethod
     def deploy(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """DINOv2-small (Oquab and others, 2023), a vision transformer."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +10,10 @@ from torch.nn.functional import gelu
 from torch.nn.functional import scaled_dot_product_attention as attention
 
 from mirror_perception.core.arrays import Array
+from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
+from mirror_perception.inference.models.dinov2 import BLOCKS, PATCH
 
-PATCH, WIDTH, BLOCKS = 14, 384, 12
+WIDTH = 384
 _HEADS = 6
 _HUB_NAMES = {
     "attention_norm": "norm1",
@@ -101,6 +104,12 @@ class Dinov2(nn.Module):
                 for name, source in _HUB_NAMES.items():
                     state[f"{ours}.{name}.{kind}"] = hub[f"{theirs}.{source}.{kind}"]
         self.load_state_dict(state)
+
+
+def pretrained(grid: tuple[int, int], backbone_folder: Path | None) -> Dinov2:
+    backbone = Dinov2(grid)
+    backbone.load_pretrained(load_weights(DINOV2_SMALL, backbone_folder))
+    return backbone
 
 
 def _resampled(codes: Tensor, shape: torch.Size) -> Tensor:

@@ -26,7 +26,11 @@ class Dms46(Network):
         self.inputs = {"image": Input(size, size, "lanczos", keep_aspect=True)}
         self.classes = tuple(classes)
         self._reflective = [n for n, name in enumerate(classes) if name in ("mirror", "glass")]
-        self.outputs = ("materials", "reflective") if self._reflective else ("materials",)
+        self.outputs = ("materials",)
+        if self._reflective:
+            self.outputs += ("reflective",)
+        if "glass" in classes:
+            self.outputs += ("glass",)
         self.index = MaterialIndex(classes)
         self.normalise, self.backbone = Normalise(), ResNet(backbone, dilated=True)
         width = self.backbone.widths[-1]
@@ -50,6 +54,8 @@ class Dms46(Network):
         outputs = {"materials": self.index(choice).to(torch.uint8), "scores": scores}
         if self._reflective:
             outputs["reflective"] = torch.stack([scores[:, n] for n in self._reflective]).sum(0)
+        if "glass" in self.classes:
+            outputs["glass"] = scores[:, self.classes.index("glass")]
         return outputs
 
 

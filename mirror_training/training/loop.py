@@ -22,16 +22,17 @@ from mirror_training.datasets.teaching import open_teachers, taught
 from mirror_training.training.batches import Samples, pass_size, passes
 from mirror_training.training.compact_recipe import CompactRecipe
 from mirror_training.training.dms46_recipe import Dms46Recipe
+from mirror_training.training.large_recipe import LargeRecipe
 from mirror_training.training.material_recipe import MaterialRecipe
 from mirror_training.training.mirrornet_recipe import MirrorNetRecipe
 from mirror_training.training.monitor import Monitor
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 from mirror_training.training.run_folder import CURVES, TAUGHT, RunFolder
-from mirror_training.training.starting import own_materials
 
 RECIPES: dict[str, Callable[[Plan, Sequence[Source], Path | None], Recipe]] = {
     "compact": CompactRecipe,
+    "large": LargeRecipe,
     "mirrornet": MirrorNetRecipe,
     "dms46": Dms46Recipe,
 }
@@ -104,13 +105,10 @@ def train(plan: Plan, sources: Sequence[Source], job: Job) -> None:
 
 
 def _with_teachers(plan: Plan, sources: Sequence[Source], job: Job) -> list[Source]:
-    teachers = open_teachers(plan.teachers, job.backbone_folder)
-    if plan.materials_only:
-        teachers.pop("mask", None)
-    elif plan.start and (own := own_materials(plan.start, job.backbone_folder)):
-        teachers.setdefault("labels", own)
+    wanted = ["materials"] if plan.materials_only else ["mirror", "glass", "materials"]
+    teachers = open_teachers(plan.teachers, wanted, job.backbone_folder)
     # Named for what went into them, so that those of a run with other settings are never taken.
-    keys = (repr((plan.teachers, plan.start, s.path.resolve(), s.names)) for s in sources)
+    keys = (repr((plan.teachers, wanted, s.path.resolve(), s.names)) for s in sources)
     targets = (job.out / TAUGHT / f"{zlib.crc32(key.encode()):08x}" for key in keys)
     return [taught(s, teachers, target) for s, target in zip(sources, targets, strict=True)]
 
@@ -150,7 +148,7 @@ class _Trainer:
         plan, recipe, accelerator = self._plan, self._recipe, self._accelerator
         length = recipe.round_steps
         for first in range(steps.start // length * length, steps.stop, length):
-            recipe.begin_round(first / steps.stop, resumed=first < steps.start)
+            recipe.begin_round(first / steps.stop)
             rest = range(max(first, steps.start), min(first + length, steps.stop))
             numbers = passes(plan, rest, accelerator.process_index, accelerator.num_processes)
             yield from DataLoader(
@@ -193,14 +191,12 @@ class _Trainer:
         return {
             "optimizer": self._optimizer.state_dict(),
             "scaler": scaler and scaler.state_dict(),
-            "buffers": dict(self._recipe.named_buffers(recurse=False)),
         }
 
     def restore(self, checkpoint: Checkpoint) -> int:
         """Returns the steps that are done."""
         assert checkpoint.training is not None
         self._recipe.network.load_state_dict(checkpoint.weights)
-        self._recipe.load_state_dict(checkpoint.training.get("buffers", {}), strict=False)
         self._optimizer.load_state_dict(checkpoint.training["optimizer"])
         if self._accelerator.scaler and checkpoint.training["scaler"]:
             self._accelerator.scaler.load_state_dict(checkpoint.training["scaler"])

@@ -4,11 +4,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_ENTROPY_WEIGHT = 4.0
+_SPECK = 1e-3
+"""Of a picture. It keeps a ratio of areas finite where both are empty."""
+_OUTLINE_REACH = 4
+"""Pixels of the target."""
+_OUTLINE_WEIGHT = 10.0
+
 
 def pooled_dice(logits: Tensor, target: Tensor) -> Tensor:
     """One minus the soft Dice score of the whole batch, which mirror-free frames count toward."""
     probability = logits.sigmoid()
     return 1 - (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
+
+
+def pooled_like(target: Tensor, logits: Tensor) -> Tensor:
+    """An (N, 1, H, W) target, averaged down to the size of the logits' last two axes."""
+    return functional.adaptive_avg_pool2d(target, (logits.shape[-2], logits.shape[-1]))
 
 
 def mask_errors(logits: Tensor, target: Tensor) -> Tensor:
@@ -19,7 +31,32 @@ def mask_errors(logits: Tensor, target: Tensor) -> Tensor:
     found, target = logits.sigmoid(), target.expand_as(logits)
     entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
     both, each = (2 * found * target).mean((2, 3)), (found**2 + target**2).mean((2, 3))
-    return (4 * entropy.mean((2, 3)) + 1 - (both + 1e-3) / (each + 1e-3)).mean(dim=1)
+    return (_ENTROPY_WEIGHT * entropy.mean((2, 3)) + 1 - (both + _SPECK) / (each + _SPECK)).mean(1)
+
+
+def outline_errors(logits: Tensor, target: Tensor) -> Tensor:
+    """As `mask_errors`, but with IoU for Dice, and with more weight near the target's outline
+    (Wei, Wang and Huang, 2020). That sharpens outlines. An empty target has none."""
+    window = 2 * _OUTLINE_REACH + 1
+    around = functional.avg_pool2d(target, window, 1, _OUTLINE_REACH, count_include_pad=False)
+    weights = 1 + _OUTLINE_WEIGHT * (around - target).abs()
+    found = logits.sigmoid()
+    entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    entropy = (weights * entropy).mean((1, 2, 3)) / weights.mean((1, 2, 3))
+    both = (weights * found * target).mean((1, 2, 3))
+    either = (weights * (found + target)).mean((1, 2, 3)) - both
+    errors = _ENTROPY_WEIGHT * entropy + 1 - (both + _SPECK) / (either + _SPECK)
+    return torch.where(target.amax((1, 2, 3)) > 0.5, errors, mask_errors(logits, target))
+
+
+def unmarked_errors(logits: Tensor) -> Tensor:
+    """For each picture without labels, (N,), from (N, maps, H, W) logits.
+
+    Such a picture mostly shows none of the thing, but may. So it counts as empty, except where
+    the network is sure that it is not.
+    """
+    doubt = 1 - logits.detach().sigmoid()
+    return _ENTROPY_WEIGHT / 2 * (doubt * functional.softplus(logits)).mean((1, 2, 3))
 
 
 def material_loss(logits: Tensor, allowed: Tensor) -> Tensor:

@@ -20,11 +20,14 @@ class Plan:
     mixed_precision: str = "auto"
     pretrained: bool = True
     start: str | None = None
-    """The weights to fine-tune: `compact`, or a folder that holds a checkpoint."""
+    """The weights to fine-tune: `compact`, `large`, or a folder that holds a checkpoint."""
     keep: float = 0.0
     """The share of those in the result, so that it does not forget."""
+    unbend: float = 0.0
+    """The share of the way that `compact`'s backbone first goes back to the pretrained one, which
+    then anchors its features. With 0, the starting weights anchor them."""
     teachers: tuple[str, ...] = ()
-    """Models whose answers stand in for the labels that a frame folder lacks."""
+    """Models whose answers are learnt beside the labels, and where there are none."""
     materials_only: bool = False
     arguments: dict[str, Any] = field(default_factory=dict)
     """Of the network."""
@@ -35,6 +38,7 @@ class Plan:
 
 DEFAULTS = {
     "compact": Plan("compact", batch_size=8, rate=1e-3, steps=5000),
+    "large": Plan("large", batch_size=8, rate=2e-3, steps=3000),
     "mirrornet": Plan(
         "mirrornet",
         batch_size=10,
@@ -56,10 +60,19 @@ DEFAULTS = {
         arguments={"backbone": "resnet50s", "size": 512},
     ),
 }
-_FINE_TUNING = replace(DEFAULTS["compact"], rate=3e-4, steps=300, keep=0.55)
+_FINE_TUNING = {
+    "compact": replace(DEFAULTS["compact"], rate=3e-4, steps=300, keep=0.55),
+    "large": replace(DEFAULTS["large"], rate=5e-4, steps=400, keep=0.55),
+}
 _TAUGHT = replace(DEFAULTS["compact"], rate=6e-4, steps=1200)
-_MATERIALS = replace(DEFAULTS["compact"], rate=1e-3, steps=1200)
-_ONLY_COMPACT = {"start": "--start", "teachers": "--teacher", "materials_only": "--materials-only"}
+_OURS = ("compact", "large")
+_LIMITED = {
+    "start": ("--start", _OURS),
+    "materials_only": ("--materials-only", _OURS),
+    "teachers": ("--teacher", ("compact",)),
+    "unbend": ("--unbend", ("compact",)),
+}
+"""Each setting's option, and the networks that have it."""
 NETWORK_OPTIONS = tuple(DEFAULTS["mirrornet"].arguments)
 
 
@@ -72,20 +85,22 @@ def make_plan(network: str, **asked: Any) -> Plan:
         raise InputError(f"{network} has no setting {foreign[0]}")
     if arguments.get("size", 32) % 32:
         raise InputError(f"size must be a multiple of 32, not {arguments['size']}")
-    if network == "compact" and not asked.get("pretrained", True):
-        raise InputError("half of compact's backbone is frozen, so it cannot start untrained")
-    if network != "compact" and (foreign := [o for k, o in _ONLY_COMPACT.items() if k in asked]):
-        raise InputError(f"only compact can be trained with {foreign[0]}, not {network}")
-    if "keep" in asked and "start" not in asked:
-        raise InputError("--keep needs weights to keep a share of: --start compact")
+    if network in _OURS and not asked.get("pretrained", True):
+        raise InputError(f"{network} has frozen blocks, so it cannot start untrained")
+    for name, (option, networks) in _LIMITED.items():
+        if name in asked and network not in networks:
+            only = " and ".join(networks)
+            raise InputError(f"only {only} can be trained with {option}, not {network}")
+    for name in ("keep", "unbend", "materials_only"):
+        if name in asked and "start" not in asked:
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} needs weights to start from: --start {network}")
     if "teachers" in asked:
         asked["teachers"] = tuple(asked["teachers"])
-    if "start" in asked:
-        default = _TAUGHT if "teachers" in asked else _FINE_TUNING
     if "materials_only" in asked:
-        if "start" not in asked:
-            raise InputError("--materials-only needs a model to keep the rest of: --start compact")
-        default = _MATERIALS
+        default = replace(default, rate=1e-3, steps=1200)
+    elif "start" in asked:
+        default = _TAUGHT if "teachers" in asked else _FINE_TUNING[network]
     if "epochs" in asked or "steps" in asked:
         default = replace(default, epochs=None, steps=None)
     return replace(default, **asked, arguments=default.arguments | arguments)

@@ -36,9 +36,8 @@ class Recipe(nn.Module, ABC):
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__()
 
-    def begin_round(self, progress: float, *, resumed: bool) -> None:
-        """The only place to change what `draw` does. A checkpoint keeps the recipe's own buffers,
-        and `resumed` says that they are those of this very round."""
+    def begin_round(self, progress: float) -> None:
+        """The only place to change what `draw` does."""
 
     def finish(self) -> None:
         """After the last step."""

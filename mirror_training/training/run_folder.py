@@ -13,6 +13,7 @@ from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe
 
 CURVES, TAUGHT = "tensorboard", "taught"
+_DINOV2 = "The DINOv2 backbone: Apache-2.0. "
 _IMAGENET = "The backbone: those of its weights from ImageNet. "
 
 
@@ -61,7 +62,7 @@ class RunFolder:
             f"Trained by mirror-training for {done} steps of {plan.batch_size} "
             f"(seed {plan.seed}) on {self._data}."
         )
-        start = "The DINOv2 backbone: Apache-2.0. " if plan.network == "compact" else _IMAGENET
+        start = _DINOV2 if plan.network in ("compact", "large") else _IMAGENET
         seen = set(recipe.trained_on)
         if plan.materials_only:
             origin += " Only the material head learnt."

@@ -3,10 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mirror_training.datasets.compact_samples import CompactSamples
+from mirror_perception.core.errors import InputError
 from mirror_training.datasets.inventory import Entry, without_calibration_frames
 from mirror_training.datasets.labelled import Example, Source
-from mirror_training.datasets.views import random_view
+from mirror_training.datasets.mixture import Mixture
+from mirror_training.datasets.views import cut, random_view
 
 
 def source(count, name="a", **flags):
@@ -26,20 +27,24 @@ def test_runs_of_real_frames_are_kept_for_calibration(count, left_out):
     assert len(without_calibration_frames(source(count, rendered=True)).names) == count
 
 
-def test_mining_favours_errors_within_a_kind_and_keeps_each_kinds_share():
-    samples = CompactSamples(entries(10, True) + entries(10, False))
-    errors = np.full(20, 0.01)
-    even = samples.chances(errors)
-    errors[-1] = 100
-    mined = samples.chances(errors)
-    assert mined[:10] == pytest.approx(even[:10])
-    assert mined[-1] / mined[-2] == pytest.approx(4 / 0.3, rel=0.01)
+def test_a_folder_can_list_the_frames_that_are_kept_back(tmp_path):
+    (tmp_path / "held_out.txt").write_text("\ufeff1 \r\n\r\n3", encoding="utf-8")
+    assert without_calibration_frames(source(5, tmp_path)).names == ["0", "2", "4"]
+    with pytest.raises(InputError, match="lists '3', which is not the name of a frame"):
+        without_calibration_frames(source(3, tmp_path))
+
+
+def test_a_teacher_softens_a_label_and_stands_in_for_a_missing_one():
+    everywhere, color = np.full((3, 4), 255, np.uint8), np.zeros((3, 4, 3), np.uint8)
+    example = Example(
+        color, mask=everywhere == 0, taught_mirror=everywhere, taught_glass=everywhere
+    )
+    view = cut(example, (4, 3))
+    assert (view["mask"].mean(), view["glass"].mean()) == pytest.approx((0.3, 1))
 
 
 def test_a_small_folders_pictures_are_drawn_more_often():
-    chances = CompactSamples(entries(100, True) + entries(4, True, "b")).chances(
-        np.full(104, np.nan)
-    )
+    chances = Mixture(entries(100, True) + entries(4, True, "b")).chances
     assert chances[-1] / chances[0] == pytest.approx(5)
 
 
@@ -60,7 +65,6 @@ def test_colour_depth_and_mask_stay_in_register_whatever_their_sizes():
 
 
 def test_a_few_pictures_of_one_kind_give_way_to_others_with_masks_only():
-    samples = CompactSamples(entries(100, True) + entries(4, False) + entries(500, None))
-    chances = samples.chances(np.full(604, np.nan))
+    chances = Mixture(entries(100, True) + entries(4, False) + entries(500, None)).chances
     assert chances[0] == pytest.approx(chances[100])
-    assert chances[104:].sum() == pytest.approx(0.04 / (0.33 + 0.14 + 0.04))
+    assert chances[104:].sum() == pytest.approx(0.08 / (0.38 + 0.14 + 0.08))

@@ -50,9 +50,9 @@ def test_outputs_take_the_depths_size(pipeline, size):
 
 
 def test_the_shipped_folder_is_small_and_states_its_terms():
-    files = contents(SHIPPED).values()
+    files = contents(SHIPPED["compact"]).values()
     assert sum(map(len, files)) < 50_000_000
     assert not any(b"site-packages" in file for file in files)
-    terms = read_manifest(SHIPPED).terms
+    terms = read_manifest(SHIPPED["compact"]).terms
     assert "non-commercial" in terms
     assert "research" in terms

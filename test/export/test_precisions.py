@@ -20,7 +20,7 @@ def test_an_operator_that_our_interpreter_lacks_does_not_stop_an_export(tmp_path
 
 
 def test_the_rewrites_for_the_cpu_change_no_result():
-    model = Model(SHIPPED)
+    model = Model(SHIPPED["compact"])
     path, inputs = model.graph("int8").path, Reference.of(model).inputs
     plain = Reference(inputs, OnnxRuntimeRunner(path).run(inputs, model.manifest.outputs))
     assert plain.difference(open_int8(path)) < 0.02

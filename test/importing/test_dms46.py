@@ -83,7 +83,7 @@ def test_labels_are_the_sources_at_every_shape(installed, source, frame, size, b
 
 def test_it_is_the_rebuilt_network_with_scores(installed):
     manifest = read_manifest(installed)
-    assert (manifest.torchscript, manifest.outputs) == (None, ("materials", "reflective"))
+    assert (manifest.torchscript, manifest.outputs) == (None, ("materials", "reflective", "glass"))
     assert manifest.checks["demo"].passed
 
 

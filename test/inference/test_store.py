@@ -11,9 +11,10 @@ from mirror_perception.core.errors import ModelError
 from mirror_perception.core.files import sha256
 from mirror_perception.core.settings import Settings
 from mirror_perception.detection.segmenter import Segmenter
+from mirror_perception.inference.models.home import home
 from mirror_perception.inference.models.manifest import WEIGHTS
 from mirror_perception.inference.models.model import Model
-from mirror_perception.inference.models.store import SHIPPED, find_model, home
+from mirror_perception.inference.models.store import SHIPPED, find_model
 from mirror_perception.inference.network import Network
 from support.data import MIRROR, demo_frame
 from support.hub import load_without_hub
@@ -22,7 +23,7 @@ from support.models import edit_manifest
 
 @pytest.fixture
 def copy(tmp_path):
-    return Path(shutil.copytree(SHIPPED, tmp_path / "copy"))
+    return Path(shutil.copytree(SHIPPED["compact"], tmp_path / "copy"))
 
 
 def test_the_first_start_needs_no_hub_and_writes_nothing(fresh_home, tmp_path):
@@ -39,7 +40,7 @@ def test_truncated_weights_are_refused(copy):
 def test_other_weights_under_the_same_graph_have_another_engine(copy):
     (copy / WEIGHTS).write_bytes((copy / WEIGHTS).read_bytes()[:-1] + b"x")
     edit_manifest(copy, weights_sha256=sha256(copy / WEIGHTS))
-    assert Model(copy).graph("fp16").sha256 != Model(SHIPPED).graph("fp16").sha256
+    assert Model(copy).graph("fp16").sha256 != Model(SHIPPED["compact"]).graph("fp16").sha256
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link], ids=["colcon's links", "uv's links"])
@@ -66,7 +67,7 @@ def test_a_manifest_that_does_not_fit_is_refused(copy, change, cause):
 
 
 def test_an_installed_model_is_found_by_name(fresh_home):
-    shutil.copytree(SHIPPED, home() / "models" / "mine")
+    shutil.copytree(SHIPPED["compact"], home() / "models" / "mine")
     assert find_model("mine") == fresh_home.resolve() / "models" / "mine"
     with pytest.raises(ModelError, match="auto, compact, mine"):
         find_model("yours")

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
-from mirror_perception.inference.models.migration import build_backbone
+from mirror_perception.inference.models.dinov2 import build_backbone
 from mirror_training.networks.base import Normalise
 from mirror_training.networks.dinov2 import Dinov2
 from support.data import MIRROR, demo_frame

@@ -54,7 +54,6 @@ def test_the_exported_model_finds_what_it_was_taught(work):
 
 @pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_weights_across_a_round(work, tmp_path, monkeypatch):
-    """What is mined in one round decides what the next one draws."""
     command = ("train", "compact", work / "rooms", "--steps", 20, "--batch-size", 2, "--resume")
     save = RunFolder.save
 
@@ -104,7 +103,7 @@ def test_what_is_not_a_checkpoint_is_refused(work, tmp_path, capsys, kind):
 def test_fine_tuning_keeps_the_materials_and_the_terms_of_what_ships(tmp_path):
     options = ("--start", "compact", "--steps", 3, "--batch-size", 2, "--out", tmp_path / "run")
     assert training("train", "compact", small_clip(tmp_path / "clip"), *options) == 0
-    before, after = Checkpoint.load(SHIPPED), Checkpoint.load(tmp_path / "run")
+    before, after = Checkpoint.load(SHIPPED["compact"]), Checkpoint.load(tmp_path / "run")
     assert after.arguments == before.arguments
     assert before.terms in after.terms
     for name, is_tuned in {
@@ -130,7 +129,7 @@ def test_fine_tuning_ends_between_the_start_and_what_was_learnt(tmp_path):
     assert training("train", "compact", *options, "--keep", 0, "--out", tmp_path / "learnt") == 0
     start, kept, learnt = (
         Checkpoint.load(path).weights["backbone.blocks.11.mix.weight"].float()
-        for path in (SHIPPED, tmp_path / "kept", tmp_path / "learnt")
+        for path in (SHIPPED["compact"], tmp_path / "kept", tmp_path / "learnt")
     )
     assert (learnt - start).abs().max() > 1e-6
     assert (kept - start).numpy() == pytest.approx(0.45 * (learnt - start).numpy(), abs=1e-7)

@@ -59,7 +59,7 @@ def test_a_material_teacher_alone_leaves_the_mirrors_exactly_as_they_were(frames
     schedule = "--materials-only", "--steps", 60, "--batch-size", 2
     assert training(*command, *schedule, "--out", tmp_path / "run") == 0
     student = answers(tmp_path / "run")
-    assert np.array_equal(student["mirror"], answers(SHIPPED)["mirror"])
+    assert np.array_equal(student["mirror"], answers(SHIPPED["compact"])["mirror"])
     assert np.mean(student["materials"] == INDEX_OF["cork"]) > 0.95
 
 

@@ -17,9 +17,9 @@ from mirror_perception.core.files import new_file
 from mirror_perception.core.states import State
 from mirror_perception.inference.backends import hardware
 from mirror_perception.inference.backends.errors import as_model_error
+from mirror_perception.inference.models.home import home
 from mirror_perception.inference.models.inputs import SMALLEST_SIDE, input_size
 from mirror_perception.inference.models.manifest import GraphFile
-from mirror_perception.inference.models.store import home
 
 _BUILDING = "Building an engine. This happens once, and can take many minutes"
 

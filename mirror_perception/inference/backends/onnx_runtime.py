@@ -12,11 +12,8 @@ from onnx import numpy_helper
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.cores import network_threads
 from mirror_perception.inference.backends.errors import as_model_error
-from mirror_perception.inference.backends.onnx_rewrites import (
-    fold_weights,
-    fuse_attention,
-    make_unsigned,
-)
+from mirror_perception.inference.backends.onnx_rewrites import fuse_attention, make_unsigned
+from mirror_perception.inference.models.folding import fold_weights
 from mirror_perception.inference.models.graphs import load_graph
 
 
@@ -41,8 +38,8 @@ class OnnxRuntimeRunner:
             return dict(zip(outputs, self._session.run(outputs, inputs), strict=True))
 
 
-def open_int8(path: Path) -> OnnxRuntimeRunner:
-    model = load_graph(path)
+def open_int8(source: Path | onnx.ModelProto) -> OnnxRuntimeRunner:
+    model = load_graph(source) if isinstance(source, Path) else source
     if any(node.op_type == "QuantizeLinear" for node in model.graph.node):
         make_unsigned(model)
     else:

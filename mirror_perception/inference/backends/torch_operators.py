@@ -65,6 +65,12 @@ def _resize(
     return functional.interpolate(x, size, scale, "bilinear", corners)
 
 
+def _depth_to_space(x: Tensor, blocksize: int, mode: bytes = b"DCR") -> Tensor:
+    if mode != b"CRD":
+        raise NotImplementedError(f"DepthToSpace in the order {mode!r}")
+    return functional.pixel_shuffle(x, blocksize)
+
+
 def _gemm(a: Tensor, b: Tensor, c: Tensor, **given: Any) -> Tensor:
     a, b = a.T if given.get("transA") else a, b.T if given.get("transB") else b
     return torch.addmm(c, a, b, beta=given.get("beta", 1), alpha=given.get("alpha", 1))
@@ -125,6 +131,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
+    "DepthToSpace": _depth_to_space,
     "Div": lambda a, b: a.div(b, rounding_mode=None if a.is_floating_point() else "trunc"),
     "Erf": torch.erf,
     "Gather": _gather,

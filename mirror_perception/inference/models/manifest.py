@@ -10,14 +10,14 @@ from mirror_perception.core.errors import ModelError
 from mirror_perception.core.files import sha256
 from mirror_perception.core.materials import INDEX_OF
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "manifest.json"
 WEIGHTS = "weights.safetensors"
 
 Precision = Literal["fp32", "fp16", "int8"]
 PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16", "int8")
 InputName = Literal["image", "depth"]
-Output = Literal["mirror", "materials", "reflective"]
+Output = Literal["mirror", "glass", "materials", "reflective"]
 _Side = Annotated[int, msgspec.Meta(ge=32, le=4096)]
 _PlainName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
 
@@ -49,6 +49,19 @@ class GraphFile:
     image: Input
 
 
+class Backbone(msgspec.Struct, frozen=True):
+    """A DINOv2 on the Hugging Face hub."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*/\w[\w.-]*$")]
+    revision: str
+    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}$")]
+    layers: tuple[Annotated[int, msgspec.Meta(ge=1, le=12)], ...] = (12,)
+    """The blocks whose tokens are read, counted from 1."""
+
+    def reading(self, layers: tuple[int, ...]) -> "Backbone":
+        return msgspec.structs.replace(self, layers=layers)
+
+
 class Calibration(msgspec.Struct, frozen=True):
     """A region of the mirror map ends at `outline`. The log-odds that it is a mirror are `bias`,
     plus `with_depth` if the frame has depth, plus `peak` and `mean` times the logits of its
@@ -73,12 +86,14 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     name: _PlainName
     inputs: dict[InputName, Input]
     outputs: tuple[Output, ...]
-    """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` is the probability of a
-    mirror, and `reflective` that of mirror or glass."""
+    """Each is (1, h, w). `materials` holds DMS-46 indices or 255; `mirror` and `glass` are
+    probabilities, and `reflective` is that of either."""
     classes: tuple[str, ...] = ()
     calibration: Calibration | None = None
     """Without one, `mirror_threshold` applies to each pixel of the mirror map."""
     graphs: dict[Precision, Graph] = {}
+    backbone: Backbone | None = None
+    """With one, the only graph is fp32 heads, which read the backbone's `features`."""
     weights_sha256: str | None = None
     """Of `WEIGHTS`, if the graphs share that file in place of holding their weights."""
     reference: Graph | None = None
@@ -112,7 +127,7 @@ def read_manifest(folder: Path) -> Manifest:
             from mirror_perception.inference.models.migration import upgraded_manifest
 
             return upgraded_manifest(text)
-        if version != FORMAT:
+        if not 1 < version <= FORMAT:
             raise ModelError(
                 f"{path} has format {version} but this release reads formats 1 to {FORMAT}; "
                 "upgrade mirror_perception"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from mirror_perception.core.errors import ModelError
+from mirror_perception.inference.models.joining import joined_file
 from mirror_perception.inference.models.manifest import (
     WEIGHTS,
     Graph,
@@ -14,7 +15,6 @@ from mirror_perception.inference.models.manifest import (
     read_manifest,
     verified,
 )
-from mirror_perception.inference.models.migration import whole_model
 
 _REMEDY = "install it again"
 
@@ -23,9 +23,9 @@ _log = logging.getLogger(__name__)
 
 class Model:
     def __init__(self, source: Path, backbone_folder: str = "") -> None:
-        backbone = Path(backbone_folder).expanduser() if backbone_folder else None
-        folder = whole_model(source, backbone)
-        self.folder, self.manifest = folder, read_manifest(folder)
+        self.folder = source
+        self.manifest = read_manifest(source)
+        self.backbone_folder = Path(backbone_folder).expanduser() if backbone_folder else None
 
     def precision(self, asked: str, *, on_gpu: bool) -> Precision:
         manifest = self.manifest
@@ -40,6 +40,9 @@ class Model:
         name, graphs = self.manifest.name, self.manifest.graphs
         if not graphs:
             raise ModelError(f"{name} was imported as a TorchScript module, which only torch runs")
+        if backbone := self.manifest.backbone:
+            heads = self.file(graphs["fp32"])
+            return joined_file(name, heads, backbone, precision, self.backbone_folder)
         if precision not in graphs:
             raise ModelError(f"{name} has no {precision} graph, only {', '.join(graphs)}")
         return self.file(graphs[precision])

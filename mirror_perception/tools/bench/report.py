@@ -15,11 +15,11 @@ from mirror_perception.core.errors import MirrorPerceptionError, ModelError
 from mirror_perception.core.settings import Settings
 from mirror_perception.inference.agreement import Agreement
 from mirror_perception.inference.backends import hardware
+from mirror_perception.inference.models.home import home
 from mirror_perception.inference.models.manifest import read_manifest
 from mirror_perception.inference.models.store import (
     PAPER_MODELS,
     find_model,
-    home,
     installed_models,
 )
 from mirror_perception.pipeline import Pipeline

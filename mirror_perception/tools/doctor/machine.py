@@ -17,11 +17,12 @@ from mirror_perception.core.topics import Topics
 from mirror_perception.inference.backends import hardware
 from mirror_perception.inference.backends.engines import tensorrt_version
 from mirror_perception.inference.backends.isolation import onnx_runtime_obstacle
+from mirror_perception.inference.models.home import home
 from mirror_perception.inference.models.model import Model
 from mirror_perception.inference.models.store import (
+    GET_LARGE,
     PAPER_MODELS,
     find_model,
-    home,
     installed_models,
 )
 from mirror_perception.inference.network import Network
@@ -44,6 +45,8 @@ def examine_models(names: Sequence[str], settings: Settings) -> bool:
             healthy = False
     for name in sorted(set(PAPER_MODELS.values()) - {*names, *installed_models()}):
         print(f"\n{name}\n  not installed; see `mirror-training import {name} --help`")
+    if "large" not in (*names, *installed_models()):
+        print(f"\nlarge\n  not installed; run `{GET_LARGE}`")
     return healthy
 
 

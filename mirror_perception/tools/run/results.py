@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from mirror_perception.core.arrays import Array
 from mirror_perception.core.depth import millimetres
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
@@ -21,7 +22,7 @@ from mirror_perception.recordings.images import write_image
 from mirror_perception.tools.destination import Destination
 from mirror_perception.tools.report.page import PAGE, PICTURES, Report
 
-LAYERS = ("mask", "probability", "materials", "depth")
+LAYERS = ("mask", "probability", "glass", "glass_probability", "materials", "depth")
 INDEX = "mirrors.jsonl"
 
 _log = logging.getLogger(__name__)
@@ -86,15 +87,19 @@ def record(
 
 
 def _write_images(out: Path, name: str, result: Result) -> None:
-    chance = result.probability
-    levels = None if chance is None else np.rint(255 * chance).astype(np.uint8)
     depth = result.depth.raw if result.depth else None
     if result.depth and result.depth.raw.dtype != np.uint16:
         depth = millimetres(result.depth.metres)
-    images = result.mask, levels, result.materials, depth
+    mirrors = result.mask, _levels(result.probability)
+    glass = result.glass_mask, _levels(result.glass)
+    images = *mirrors, *glass, result.materials, depth
     for layer, image in zip(LAYERS, images, strict=True):
         if image is not None:
             write_image(out / layer / f"{name}.png", image)
+
+
+def _levels(probability: Array | None) -> Array | None:
+    return None if probability is None else np.rint(255 * probability).astype(np.uint8)
 
 
 def _as_json(mirror: Mirror) -> dict[str, Any]:

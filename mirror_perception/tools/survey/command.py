@@ -12,6 +12,7 @@ from mirror_perception.core.errors import InputError
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import Topics
 from mirror_perception.correction.keepout import keepout_grid
+from mirror_perception.detection.segmenter import Segmenter
 from mirror_perception.mapping.barrier import barriers_of
 from mirror_perception.mapping.map_format import Document, parse_map, read_map
 from mirror_perception.mapping.map_text import new_map_text, with_credit
@@ -68,7 +69,8 @@ def survey(
     with ExitStack() as stack, logging_redirect_tqdm():
         drives = _drives(stack, bags, out, settings, named, world)
         _require_one_frame(drives, world if earlier or nav_map else None)
-        pipeline, staging = Pipeline(settings), stack.enter_context(destination.staged())
+        pipeline = Pipeline(settings, segmenter=Segmenter(settings, is_survey=True))
+        staging = stack.enter_context(destination.staged())
         spool = stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=staging))
         recording = Recording(spool, pipeline)
         for drive in drives:

@@ -1,5 +1,7 @@
 """What a reader must know of how a survey was made."""
 
+from mirror_perception.inference.models.store import GET_LARGE, installed_models
+from mirror_perception.pipeline import Pipeline
 from mirror_perception.survey.drive import START_FRAME, Drive
 from mirror_perception.survey.recording import Recording
 
@@ -12,6 +14,10 @@ _NO_TF = (
 _ODOMETRY = (
     "TF reaches only {!r}, which drifts and begins anew at each start. This map fits this bag, and "
     "no other drive. Record while SLAM or AMCL runs."
+)
+_WITHOUT_LARGE = (
+    "The large model finds more mirrors in gyms, salons and other unfamiliar places. To survey "
+    f"with it, first run `{GET_LARGE}` (a download of 346 MB)."
 )
 
 
@@ -29,7 +35,15 @@ def about(recording: Recording) -> list[str]:
             f"No mirror could be found in {blind / len(keyframes):.0%} of the views: they were "
             "dark, featureless, frozen or covered."
         )
+    if _would_gain_from_large(recording.pipeline):
+        notes.append(_WITHOUT_LARGE)
     return notes
+
+
+def _would_gain_from_large(pipeline: Pipeline) -> bool:
+    if pipeline.settings.mirror_model != "auto" or "large" in installed_models():
+        return False
+    return pipeline.segmenter.networks["mirror"].manifest.name == "compact"
 
 
 def _of_drive(drive: Drive) -> str:

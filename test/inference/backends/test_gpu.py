@@ -30,10 +30,10 @@ def need(backend):
         pytest.skip(obstacle)
 
 
-@pytest.fixture(scope="module", params=["compact", "mirrornet", "dms46"])
+@pytest.fixture(scope="module", params=["compact", "large", "mirrornet", "dms46"])
 def model(request, tmp_path_factory):
-    if request.param == "compact":
-        return Model(SHIPPED)
+    if request.param in SHIPPED:
+        return Model(SHIPPED[request.param])
     torch.manual_seed(0)
     weights, folder = NETWORKS[request.param]().state_dict(), tmp_path_factory.mktemp("model")
     write_model(
@@ -44,7 +44,9 @@ def model(request, tmp_path_factory):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("backend", GPU_BACKENDS)
-def test_results_agree_with_the_cpu_and_outlast_the_next_frame(model, backend, precision):
+def test_results_agree_with_the_cpu_and_outlast_the_next_frame(
+    model, backend, precision, fresh_home
+):
     need(backend)
     reference, network = Network(model, "onnxruntime", "fp32"), Network(model, backend, precision)
     frames = [demo_frame(DOORWAY), demo_frame(MIRROR), Frame(demo_frame(MIRROR).color[:360])]
@@ -57,7 +59,7 @@ def test_results_agree_with_the_cpu_and_outlast_the_next_frame(model, backend, p
 
 def test_an_engine_that_will_not_load_is_rebuilt():
     need("tensorrt")
-    model = Model(SHIPPED)
+    model = Model(SHIPPED["compact"])
     graph = model.graph("fp16")
     engines.build_engine(graph, unless_cached=True)
     engines.engine_path(graph).write_bytes(b"from another TensorRT")

@@ -1,4 +1,4 @@
-"""The mixture of pictures that `compact` learns from."""
+"""The mixture of pictures that `compact` and `large` learn from."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,74 +6,69 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import Size
 from mirror_training.datasets.inventory import Entry
 from mirror_training.datasets.labelled import Example
 from mirror_training.datasets.pasting.composites import Kind, composite
-from mirror_training.datasets.views import View, mosaic, random_view
+from mirror_training.datasets.views import View, mosaic, random_view, with_depth_faults
+from mirror_training.networks.heads import DEPTH_CELL
 
 _SHARES = {
-    ("photo", True): 0.33,
+    ("photo", True): 0.38,
     ("photo", False): 0.14,
-    ("frame", True): 0.085,
-    ("frame", False): 0.19,
-    ("rendered", True): 0.06,
-    ("rendered", False): 0.03,
-    ("photo", None): 0.04,
+    ("glass", False): 0.07,
+    ("frame", True): 0.075,
+    ("frame", False): 0.13,
+    ("rendered", True): 0.045,
+    ("rendered", False): 0.025,
+    ("photo", None): 0.08,
     ("frame", None): 0.06,
     ("rendered", None): 0.01,
 }
 """Of the samples, by kind of picture and whether it has a mirror. None is for those with no mask.
-A frame has depth and a photo has none. Absent kinds leave their share to the others."""
+A frame has depth, a photo has none, and "glass" is a photo of glass without a mirror.
+Absent kinds leave their share to the others."""
 _MOST_A_PICTURE = 0.0012
 """So that a handful of pictures of one kind do not take that kind's whole share."""
-_PASTED = 0.1
+_PASTED = 0.07
 _PASTED_KINDS: dict[Kind, float] = {"mirror": 0.5, "opening": 0.4, "picture": 0.1}
 _PASTING_TRIES = 4
-_EASIEST, _HARDEST, _UNSEEN = 0.3, 4.0, 2.0
-"""Weights in hard example mining, as multiples of the mean error. The cap spares wrong labels."""
 
 
-class CompactSamples:
+class Mixture:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
         kinds = [(_kind(entry), entry.has_mirror) for entry in entries]
         self._groups = {k: np.flatnonzero([kind == k for kind in kinds]) for k in _SHARES}
-        self._shares = _shares_of(Counter(kinds))
         places = [(kind, entry.source.path) for kind, entry in zip(kinds, entries, strict=True)]
         sizes = Counter(places)
         # A small folder is there because it shows what the large ones lack.
-        self._rarity = np.array([sizes[place] ** -0.5 for place in places])
+        chances = np.array([sizes[place] ** -0.5 for place in places])
+        for kind, share in _shares_of(Counter(kinds)).items():
+            rows = self._groups[kind]
+            chances[rows] = share * chances[rows] / chances[rows].sum()
+        self.chances = chances / chances.sum()
+        """Of drawing each entry."""
 
-    def chances(self, errors: Array) -> Array:
-        """Of drawing each entry, given the network's latest error on it: NaN if it is unseen."""
-        chances = np.zeros(len(errors))
-        for kind, rows in self._groups.items():
-            seen = np.isfinite(errors[rows])
-            weights = np.full(len(rows), _UNSEEN)
-            if seen.any():
-                relative = errors[rows][seen] / (errors[rows][seen].mean() + 1e-6)
-                weights[seen] = np.minimum(_EASIEST + relative, _HARDEST)
-            weights *= self._rarity[rows]
-            chances[rows] = self._shares[kind] * weights / weights.sum()
-        return np.asarray(chances / chances.sum())
+    def choose(self, rng: Generator) -> Entry:
+        return self.entries[rng.choice(len(self.entries), p=self.chances)]
 
-    def draw(self, rng: Generator, chances: Array, grid: Size) -> View:
-        """A view, with `has_mask`, and the `entry` that it shows or else -1."""
-        row, pasted = -1, self._pasted(rng) if rng.random() < _PASTED else None
-        if pasted is not None:
-            view, has_mask = random_view(rng, pasted, grid, crop=False), True
+    def draw(self, rng: Generator, grid: Size) -> View:
+        """A random view of a random picture."""
+        if rng.random() < _PASTED and (pasted := self._pasted(rng)):
+            view = random_view(rng, pasted, grid, cropped=0.0)
+            return as_sample(rng, view, has_mask=True, has_glass=False)
+        entry = self.choose(rng)
+        examples = [entry.read()]
+        if entry.has_mirror is not None or entry.has_depth:
+            view = random_view(rng, examples[0], grid)
         else:
-            row = int(rng.choice(len(chances), p=chances))
-            entry = self.entries[row]
-            has_mask = entry.has_mirror is not None
-            if has_mask or entry.has_depth:
-                view = random_view(rng, entry.read(), grid)
-            else:
-                rows = row, *rng.choice(self._groups[_kind(entry), None], 3)
-                view = mosaic(rng, [self.entries[each].read() for each in rows], grid)
-        return view | {"has_mask": np.array(has_mask), "entry": np.array(row)}
+            others = rng.choice(self._groups[_kind(entry), None], 3)
+            examples += [self.entries[other].read() for other in others]
+            view = mosaic(rng, examples, grid)
+        has_mask = all(example.knows_mirrors for example in examples)
+        has_glass = all(example.knows_glass for example in examples)
+        return as_sample(rng, view, has_mask=has_mask, has_glass=has_glass)
 
     def _pasted(self, rng: Generator) -> Example | None:
         hosts, photos = self._groups["frame", False], self._groups["photo", True]
@@ -90,6 +85,17 @@ class CompactSamples:
         return None
 
 
+def as_sample(rng: Generator, view: View, *, has_mask: bool, has_glass: bool) -> View:
+    """With a sensor's faults, objects for each token, and which of its labels count."""
+    view = with_depth_faults(rng, view)
+    middle = np.s_[DEPTH_CELL // 2 :: DEPTH_CELL]
+    return view | {
+        "objects": view["objects"][middle, middle],
+        "has_mask": np.array(has_mask),
+        "has_glass": np.array(has_glass),
+    }
+
+
 def _shares_of(counts: Counter[tuple[str, bool | None]]) -> dict[tuple[str, bool | None], float]:
     """What a small kind with masks gives up goes to the others with masks."""
     masked = [kind for kind in counts if kind[1] is not None]
@@ -99,4 +105,8 @@ def _shares_of(counts: Counter[tuple[str, bool | None]]) -> dict[tuple[str, bool
 
 
 def _kind(entry: Entry) -> str:
-    return "rendered" if entry.source.rendered else "frame" if entry.has_depth else "photo"
+    if entry.source.rendered:
+        return "rendered"
+    if entry.has_depth:
+        return "frame"
+    return "glass" if entry.has_glass and entry.has_mirror is False else "photo"
