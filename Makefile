@@ -44,7 +44,11 @@ PRECISION ?= auto
 export FRAMES
 TERMS := For non-commercial research use only: trained on research data sets. \
 	The DINOv2 backbone and this project's code are under Apache-2.0; these weights are not.
-TRAIN := $(BIN)/mirror-training train --resume --save-every 100 --mixed-precision $(PRECISION)
+TRAINING := train --resume --save-every 100 --mixed-precision $(PRECISION)
+TRAIN := $(BIN)/mirror-training $(TRAINING)
+# Two processes of one thread each are faster on two cores than one process is.
+PROCESSES ?= $(if $(shell command -v nvidia-smi),1,2)
+TRAIN_IN_PARALLEL := $(BIN)/torchrun --nproc-per-node $(PROCESSES) -m -- mirror_training $(TRAINING)
 EXPORT := $(BIN)/mirror-training export
 RENDER := $(BIN)/mirror-training render --seed 1 --samples 1 --width 280 --height 210
 REAL := $(addprefix out/data/real/,homes public rooms)
@@ -76,8 +80,9 @@ out/compact-0.6.0/manifest.json:
 	git archive 6350f25:mirror_perception/data/compact | tar -x -C $(@D)
 
 out/compact-mirrors/finished: out/large/manifest.json | out/compact-0.6.0/manifest.json
-	$(TRAIN) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) $(DATA)/materials \
-		--start out/compact-0.6.0 --unbend 0.5 --teacher $(<D) --out $(@D)
+	$(TRAIN_IN_PARALLEL) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) \
+		$(DATA)/materials --start out/compact-0.6.0 --unbend 0.5 --teacher $(<D) \
+		--steps 900 --rate 8e-4 --out $(@D)
 	touch $@
 
 out/large/manifest.json: out/large-materials/finished

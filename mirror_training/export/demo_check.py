@@ -25,10 +25,12 @@ _log = logging.getLogger(__name__)
 def check_on_demo(folder: Path, manifest: Manifest) -> Check:
     _log.info("Trying %s on the demo clip", manifest.name)
     model, backend = str(folder), "torch" if manifest.torchscript else "onnxruntime"
+    # Heads are joined to their backbone for each precision, so take the one that will be used.
+    precision = "auto" if manifest.backbone else "fp32"
     with quiet():
         if "mirror" in manifest.outputs:
-            return _finds_the_mirror(Settings(model, "none", backend, "fp32"))
-        return _gives_several_classes(Settings("none", model, backend, "fp32"))
+            return _finds_the_mirror(Settings(model, "none", backend, precision))
+        return _gives_several_classes(Settings("none", model, backend, precision))
 
 
 def _finds_the_mirror(settings: Settings) -> Check:

@@ -13,9 +13,9 @@ from mirror_training.networks.mirror_head import resized
 _HIDDEN = 256
 _REACH = 2
 """Tokens to each side, from which a pixel may take its scores."""
-_POSITION_SIGMA = 0.8
+_POSITION_SIGMA = 1.0
 """Tokens."""
-_COLOR_SIGMA = 24.0
+_COLOR_SIGMA = 36.0
 """Grey levels."""
 _DEPTH_SIGMA = 0.08
 """As a share of the depth."""

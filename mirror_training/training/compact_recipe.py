@@ -31,7 +31,7 @@ _LAYER_DECAY = 0.85
 """Each earlier block's share of the next one's rate."""
 _ANCHORED = 0.25
 """The share of the pictures that also go through the anchor. Each gives hundreds of tokens."""
-_ANCHOR_WEIGHT = 1.0
+_ANCHOR_WEIGHT = 2.0
 _DEPTH_ALONE_WEIGHT = 0.4
 _MATERIAL_WEIGHT = 0.4
 
