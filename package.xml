@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mirror_perception</name>
-  <version>0.6.0</version>
+  <version>0.7.0</version>
   <description>Mirror masks, material labels and depth with the mirrors made solid, for RGB-D cameras.</description>
   <maintainer email="maintainers@example.com">mirror_perception maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -13,7 +13,7 @@ __path__ = extend_path(__path__, __name__)
 # ONNX Runtime's Linux builds report to Microsoft unless this is set before they are loaded.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 
 DEMO_CLIP = Path(__file__).parent / "data" / "demo"
 DEMO_BAG = DEMO_CLIP.with_name("demo_bag")
