@@ -55,9 +55,8 @@ def write_graphs(network: Network, samples: Samples, out: Path) -> dict[Precisio
     full, half, small = (out / f"{name}.onnx" for name in ("fp32", "fp16", "int8"))
     save(model, full)
     if backbone := network.frozen_backbone:
-        checks = _check_joined(
-            joined(model, backbone, size_of(example["image"][0])), backbone, cases
-        )
+        whole = joined(model, backbone, size_of(example["image"][0]))
+        checks = _check_joined(whole, backbone, cases)
     else:
         checks = {"fp32": _check("fp32", OnnxRuntimeRunner(full), cases)}
         save(to_half(model), half)

@@ -23,7 +23,7 @@ from mirror_training.training.losses import (
 )
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe, warm_cosine
-from mirror_training.training.starting import first_network, starting_point
+from mirror_training.training.starting import first_network, shows_glass, starting_point
 
 _SETTLED = 0.1
 """From this share of a run on, the batch norms that see only depth keep their statistics."""
@@ -54,7 +54,7 @@ class MirrorRecipe(Recipe):
         self.round_steps = min(max(plan.step_count(self.items) // 10, 1), 100)
         self._is_settled = False
         self._keep = plan.keep
-        self._knows_glass = any(entry.has_glass for entry in entries) or bool(plan.teachers)
+        self._learns_glass = shows_glass(plan, entries)
 
     def begin_round(self, progress: float) -> None:
         self._is_settled = progress >= _SETTLED
@@ -92,7 +92,7 @@ class MirrorRecipe(Recipe):
         # Naming the objects teaches what a mirror is not: a picture, a window, a door.
         losses["objects"] = _OBJECT_WEIGHT * misses.mean()
         # Frames that nobody has searched for glass would only teach it to find none.
-        if "glass" in self.network.outputs and self._knows_glass:
+        if self._learns_glass:
             glass = batch["glass"][:, None]
             marked = outline_errors(answer[:, 1:], glass)
             marked = marked + mask_errors(verdicts[:, :, 1], pooled_like(glass, verdicts))

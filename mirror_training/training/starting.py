@@ -42,14 +42,12 @@ def first_network(
     if start is not None:
         earlier |= start.arguments
     arguments = earlier.copy()
-    teachers = manifests(plan.teachers)
     # The heads of `large` share nothing that learns, so each is trained by a run of its own.
     if plan.materials_only or plan.network == "compact":
-        taught = (name for manifest in teachers for name in manifest.classes)
+        taught = (name for manifest in manifests(plan.teachers) for name in manifest.classes)
         arguments["classes"] = learnable_classes(entries, [*earlier["classes"], *taught])
     if not plan.materials_only:
-        is_taught = any("glass" in manifest.outputs for manifest in teachers)
-        arguments["glass"] |= is_taught or any(entry.has_glass for entry in entries)
+        arguments["glass"] |= shows_glass(plan, entries)
 
     network = Large(**arguments) if plan.network == "large" else Compact(**arguments)
     if network.frozen_backbone is not None:
@@ -64,6 +62,12 @@ def first_network(
     elif isinstance(network, Compact):
         network.backbone = pretrained(GRID, backbone_folder)
     return network, arguments
+
+
+def shows_glass(plan: Plan, entries: Sequence[Entry]) -> bool:
+    """Whether the labels or a teacher mark any."""
+    is_taught = any("glass" in manifest.outputs for manifest in manifests(plan.teachers))
+    return is_taught or any(entry.has_glass for entry in entries)
 
 
 def _widened(learnt: Tensor, shape: torch.Size, rows: list[int]) -> Tensor:
