@@ -85,8 +85,12 @@ out/compact-mirrors/finished: out/large/manifest.json | out/compact-0.6.0/manife
 		--steps 900 --rate 8e-4 --out $(@D)
 	touch $@
 
+out/compact-materials/finished: out/compact-mirrors/finished
+	$(TRAIN) compact $(REAL) $(DATA)/materials --start $(<D) --materials-only --out $(@D)
+	touch $@
+
 out/large/manifest.json: out/large-materials/finished
-out/compact/manifest.json: out/compact-mirrors/finished
+out/compact/manifest.json: out/compact-materials/finished
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
 	$(EXPORT) $(dir $^) $(CHECKED) --terms "$(TERMS)" --out $(@D)

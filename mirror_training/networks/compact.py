@@ -21,8 +21,13 @@ _FEATURES = WIDTH * len(_READ_AFTER)
 
 class Compact(Heads):
     name = "compact"
-    # The first block loses most in 8 bits.
-    int8_linears = (*(f"backbone.blocks.{n}." for n in range(1, BLOCKS)), "material.token.")
+    # The first block's feed-forward layers lose most in 8 bits.
+    int8_linears = (
+        "backbone.blocks.0.project.",
+        "backbone.blocks.0.mix.",
+        *(f"backbone.blocks.{n}." for n in range(1, BLOCKS)),
+        "material.token.",
+    )
 
     def __init__(self, classes: Sequence[str] = (), judges: int = 2, glass: bool = False) -> None:
         super().__init__(classes, glass)
