@@ -55,6 +55,8 @@ REAL := $(addprefix out/data/real/,homes public rooms)
 PLACES := $(addprefix out/data/places/,studios shops hotels lifts glaziers glass)
 RENDERED := out/data/robot out/data/cases
 CHECKED := $(addprefix --frames out/data/,real/homes real/rooms places/studios places/glass)
+# Averaging with earlier weights leaves compact unsure of glass. Held-out sources gave this value.
+compact_EXPORT := --glass-threshold 0.2
 SUFFIX := $(if $(filter large,$(MODEL)),-large)
 
 out/data/robot:
@@ -82,7 +84,7 @@ out/compact-0.6.0/manifest.json:
 out/compact-mirrors/finished: out/large/manifest.json | out/compact-0.6.0/manifest.json
 	$(TRAIN_IN_PARALLEL) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) \
 		$(DATA)/materials --start out/compact-0.6.0 --unbend 0.5 --teacher $(<D) \
-		--steps 900 --rate 8e-4 --out $(@D)
+		--steps 900 --rate 8e-4 --keep 0.3 --out $(@D)
 	touch $@
 
 out/compact-materials/finished: out/compact-mirrors/finished
@@ -93,7 +95,7 @@ out/large/manifest.json: out/large-materials/finished
 out/compact/manifest.json: out/compact-materials/finished
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
-	$(EXPORT) $(dir $^) $(CHECKED) --terms "$(TERMS)" --out $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) $($(notdir $(@D))_EXPORT) --terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))

@@ -105,6 +105,7 @@ def export(options: Namespace) -> None:
     from mirror_perception.tools.models import describe, prepare_engine
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
     from mirror_training.export.folders import installing, write_model
+    from mirror_training.export.glass_threshold import with_glass_threshold
     from mirror_training.export.samples import read_samples
 
     if options.engine:
@@ -114,6 +115,8 @@ def export(options: Namespace) -> None:
     if not source.exists():
         raise InputError(f"{options.source} is neither a training run nor an installed model")
     checkpoint = Checkpoint.load(source, options.backbone_folder)
+    if options.glass_threshold:
+        checkpoint = with_glass_threshold(checkpoint, options.glass_threshold)
     trained_in = list(map(Path, (checkpoint.training or {}).get("folders", ())))
     samples = read_samples(options.frames, trained_in)
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)

@@ -167,6 +167,12 @@ def _export_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--engine", action="store_true", help="build this machine's TensorRT engine"
     )
+    parser.add_argument(
+        "--glass-threshold",
+        type=within(0.01, 0.99),
+        metavar="PROBABILITY",
+        help="compact and large: the network's own probability of glass that becomes 0.5",
+    )
     parser.add_argument("--terms", help="the terms of use, for the manifest")
     _backbone_option(parser)
 

@@ -49,6 +49,7 @@ class CompactRecipe(MirrorRecipe):
                 weight.lerp_(original, plan.unbend)
         self.anchor = anchor.blocks[FROZEN_BLOCKS:]
         backbone.blocks[FROZEN_BLOCKS:].requires_grad_(True)
+        self._is_taught = bool(plan.teachers)
         self._run = block_runner(plan.mixed_precision)
         # A short fine-tuning has no time to grow into the exported size.
         self._grids = _GRIDS[-1:] if self.start and not plan.unbend else _GRIDS
@@ -91,8 +92,10 @@ class CompactRecipe(MirrorRecipe):
         return losses
 
     def kept_share(self, part: str) -> float:
-        """The mirror head goes all the way back: what it learns of one building costs more in
-        other rooms than it gains there."""
+        if self._is_taught:
+            # Its heads have learnt new outputs, which the starting heads would wipe out.
+            return super().kept_share(part) if part in ("backbone", "depth") else 0.0
+        # What the mirror head learns of one building costs more in other rooms than it gains there.
         return {"mirror": 1.0, "depth": 0.0}.get(part, super().kept_share(part))
 
     def rate_shares(self) -> dict[Tensor, float]:
