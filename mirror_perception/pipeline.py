@@ -15,7 +15,8 @@ from mirror_perception.correction.result import Result, corrected
 from mirror_perception.detection.depth_monitor import check_unit
 from mirror_perception.detection.picture import Picture
 from mirror_perception.detection.segmenter import Segmentation, Segmenter
-from mirror_perception.fitting.locate import Detections, locate
+from mirror_perception.fitting.locate import Detections
+from mirror_perception.fitting.upright import locate_upright
 from mirror_perception.mapping.localiser import Localiser
 from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.mapping.update import Matches
@@ -77,8 +78,8 @@ class Pipeline:
         if frame.depth is None or frame.camera is None or not self._can_detect or is_blind:
             return Observation(seen)
         images = frame.depth.metres, frame.camera, frame.color, frame.mount
-        faint = locate(seen.faint(), *images).sightings if view else []
-        return Observation(seen, locate(seen.mask, *images, seen.probability), faint)
+        faint = locate_upright(seen.faint(), *images).sightings if view else []
+        return Observation(seen, locate_upright(seen.mask, *images, seen.probability), faint)
 
     def update(self, view: View | None, observation: Observation) -> Observation:
         """The view may be some frames old by now."""

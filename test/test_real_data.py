@@ -182,3 +182,10 @@ def test_a_turned_camera_finds_what_an_upright_one_does(real_data, pipeline, nam
     upright = pipeline.process(frame)
     assert np.array_equal(np.rot90(turned.probability, -turns) > 0.5, upright.probability > 0.5)
     assert [mirror.plane is not None for mirror in turned.mirrors] == [True]
+    level = pipeline.process(replace(frame, mount=CameraMount(None)))
+    assert np.array_equal(np.rot90(turned.depth.raw, -turns), level.depth.raw)
+    normals = [
+        each.rotation @ result.mirrors[0].plane.normal
+        for each, result in ((mount, turned), (CameraMount(None), level))
+    ]
+    assert normals[0] == pytest.approx(normals[1], abs=1e-3)

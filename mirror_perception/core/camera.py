@@ -108,11 +108,24 @@ class Camera:
         )
 
     def turned(self, times: int) -> "Camera":
-        """That of the image after `np.rot90`, without the lens's distortion."""
-        turned = Camera(
-            self.height, self.width, self.fy, self.fx, self.cy, self.width - 1 - self.cx
+        """That of the image after `np.rot90`."""
+        if not times % 4:
+            return self
+        distortion = list(self.distortion)
+        if self.distortion_model != "equidistant" and len(distortion) >= 4:
+            # The two tangential terms turn with the image.
+            distortion[2:4] = -distortion[3], distortion[2]
+        turned = replace(
+            self,
+            width=self.height,
+            height=self.width,
+            fx=self.fy,
+            fy=self.fx,
+            cx=self.cy,
+            cy=self.width - 1 - self.cx,
+            distortion=tuple(distortion),
         )
-        return turned.turned(times - 1) if times % 4 else self
+        return turned.turned(times - 1)
 
     def rays(self, rows: Array, columns: Array) -> Array:
         """(N, 3) rays with z = 1 through N pixels, so that a ray times its depth is a point."""

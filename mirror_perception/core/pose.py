@@ -55,6 +55,11 @@ class CameraMount:
         return cls(height, math.atan2(z, math.hypot(x, y)), math.atan2(x, y))
 
     @property
+    def quarter_turns(self) -> int:
+        """From 0 to 3: how often `np.rot90` would turn an upright picture into this camera's."""
+        return round(self.roll / (np.pi / 2)) % 4
+
+    @property
     def rotation(self) -> Array:
         """3x3, from the optical frame to the level one."""
         pitch, roll = (rigid(turn)[:3, :3] for turn in ((0, self.pitch, 0), (self.roll, 0, 0)))

@@ -149,7 +149,7 @@ class Segmenter:
 
 def _upright(network: Network, frame: Frame, names: list[str]) -> dict[str, Array]:
     """The networks know upright pictures, so that of a turned camera is turned back for them."""
-    turns = round(frame.mount.roll / (np.pi / 2)) % 4 if frame.mount else 0
+    turns = frame.mount.quarter_turns if frame.mount else 0
     if not turns:
         return network.infer(frame, names)
 
