@@ -38,8 +38,12 @@ def test_one_frame_leaves_the_model_as_it_is():
 def test_frames_that_were_trained_on_do_not_count(wall_model, tmp_path, caplog):
     network, source = Network(Model(wall_model), "onnxruntime"), open_source(small_clip(tmp_path))
     doorway, mirror = (fingerprint(demo_frame(name).color) for name in (DOORWAY, MIRROR))
-    assert calibrate(network, [source], [doorway]).finding.startswith("on 1 frames")
-    assert calibrate(network, [source], [mirror]) is None
+
+    def find(frame):
+        return network.infer(frame, ["mirror"])["mirror"]
+
+    assert calibrate(find, [source], [doorway]).finding.startswith("on 1 frames")
+    assert calibrate(find, [source], [mirror]) is None
     assert "not calibrated" in caplog.text
 
 
