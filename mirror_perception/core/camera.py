@@ -174,3 +174,8 @@ def ray_limits(camera: Camera) -> tuple[float, float]:
     its view back into the image."""
     wide, high = (np.abs(rays[[0, -1]][:, [0, -1]]).max() * 1.1 for rays in ray_images(camera))
     return float(wide), float(high)
+
+
+def turned_image(image: Array, times: int) -> Array:
+    """The picture that goes with `Camera.turned`. It is contiguous, as OpenCV needs."""
+    return np.ascontiguousarray(np.rot90(image, times))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.camera import same_aspect, size_of
+from mirror_perception.core.camera import same_aspect, size_of, turned_image
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.frame import Frame
@@ -153,10 +153,7 @@ def _upright(network: Network, frame: Frame, names: list[str]) -> dict[str, Arra
     if not turns:
         return network.infer(frame, names)
 
-    def turned(image: Array, times: int) -> Array:
-        return np.ascontiguousarray(np.rot90(image, times))
-
-    depth = frame.depth and Depth(turned(frame.depth.raw, -turns), frame.depth.scale)
+    depth = frame.depth and Depth(turned_image(frame.depth.raw, -turns), frame.depth.scale)
     camera = frame.camera and frame.camera.turned(-turns)
-    outputs = network.infer(Frame(turned(frame.color, -turns), depth, camera), names)
-    return {name: turned(image, turns) for name, image in outputs.items()}
+    outputs = network.infer(Frame(turned_image(frame.color, -turns), depth, camera), names)
+    return {name: turned_image(image, turns) for name, image in outputs.items()}

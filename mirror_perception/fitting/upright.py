@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.camera import Camera
+from mirror_perception.core.camera import Camera, turned_image
 from mirror_perception.core.mirror import Rejection, Sighting
 from mirror_perception.core.pose import CameraMount, rigid
 from mirror_perception.core.regions import Region
@@ -30,21 +30,17 @@ def locate_upright(
     turns = mount.quarter_turns
     upright = camera.turned(-turns)
     found = locate(
-        _turned(mask, -turns),
-        _turned(metres, -turns),
+        turned_image(mask, -turns),
+        turned_image(metres, -turns),
         upright,
-        _turned(color, -turns),
+        turned_image(color, -turns),
         replace(mount, roll=mount.roll - turns * np.pi / 2),
-        None if probability is None else _turned(probability, -turns),
+        None if probability is None else turned_image(probability, -turns),
     )
     return Detections(
         [_sighting(each, upright, turns) for each in found.sightings],
         [_rejection(each, upright, turns) for each in found.rejections],
     )
-
-
-def _turned(image: Array, turns: int) -> Array:
-    return np.ascontiguousarray(np.rot90(image, turns))
 
 
 def _region(region: Region, camera: Camera, turns: int) -> Region:
@@ -53,7 +49,7 @@ def _region(region: Region, camera: Camera, turns: int) -> Region:
         start, stop, _ = columns.indices(camera.width)
         rows, columns = slice(camera.width - stop, camera.width - start), rows
         camera = camera.turned(1)
-    return Region((rows, columns), _turned(region.inside, turns))
+    return Region((rows, columns), turned_image(region.inside, turns))
 
 
 def _sighting(sighting: Sighting, camera: Camera, turns: int) -> Sighting:
@@ -65,7 +61,7 @@ def _sighting(sighting: Sighting, camera: Camera, turns: int) -> Sighting:
         sighting,
         mirror=replace(mirror, plane=plane, outline=mirror.outline @ rotation.T),
         region=_region(sighting.region, camera, turns),
-        limit=None if sighting.limit is None else _turned(sighting.limit, turns),
+        limit=None if sighting.limit is None else turned_image(sighting.limit, turns),
         support=sighting.support @ rotation.T,
     )
 
