@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mirror_perception.inference.models.backbone import DINOV2_SMALL, load_weights
 from mirror_training.networks.compact import Compact
-from mirror_training.networks.dinov2 import WIDTH
+from mirror_training.networks.dinov2 import WIDTH, pretrained
+from mirror_training.networks.heads import GRID
 
 _NEW_INPUT = re.compile(r"(tokens\.1\.conv|material\.token)\.weight$")
 """These read one more of the backbone's blocks now, before the two that they knew."""
@@ -25,7 +25,7 @@ def upgraded_checkpoint(stored: dict[str, Any], backbone_folder: Path | None) ->
         return stored
     arguments = {"classes": [], "judges": 1} | stored["arguments"]
     network = Compact(**arguments)
-    network.backbone.load_pretrained(load_weights(DINOV2_SMALL, backbone_folder))
+    network.backbone = pretrained(GRID, backbone_folder)
     if network.material is not None:
         torch.nn.init.zeros_(network.material.scene.weight)
     weights = {k: v for k, v in network.state_dict().items() if not k.startswith("mirror.")}

@@ -34,3 +34,13 @@ def without_doubtful(
     regions, evidence = describe_regions(probability, calibration.outline, has_depth)
     kept = evidence @ weights(calibration) >= logit(threshold)
     return np.asarray(probability * np.append(True, kept)[regions])
+
+
+def likely_regions(
+    probability: Array, calibration: Calibration | None, threshold: float, has_depth: bool
+) -> tuple[Array, float]:
+    """The map without what is less likely than `threshold`, and the level of its outlines.
+    Without a calibration, the threshold applies to each pixel."""
+    if calibration is None:
+        return probability, threshold
+    return without_doubtful(probability, calibration, threshold, has_depth), calibration.outline

@@ -14,7 +14,7 @@ from mirror_perception.core.frame import Frame
 from mirror_perception.core.materials import GLASS, MATERIALS, MIRROR, UNKNOWN
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.settings import Settings
-from mirror_perception.detection.calibration import without_doubtful
+from mirror_perception.detection.calibration import likely_regions
 from mirror_perception.detection.choice import choose_networks
 from mirror_perception.detection.refinement import dense_crf, require_crf, seconded
 from mirror_perception.inference.models.inputs import fit_color, fit_labels
@@ -87,11 +87,8 @@ class Segmenter:
         probability, threshold = cv2.resize(seen, frame.size), settings.mirror_threshold
 
         def regions(least: float) -> tuple[Array, float]:
-            """The map without what is less likely than this, and the level of its outlines."""
-            if calibration is None:
-                return probability, least
-            kept = without_doubtful(seen, calibration, least, frame.depth is not None)
-            return cv2.resize(kept, frame.size), calibration.outline
+            kept, level = likely_regions(seen, calibration, least, frame.depth is not None)
+            return probability if kept is seen else cv2.resize(kept, frame.size), level
 
         def checked(found: Array) -> Array:
             if "reflective" not in outputs:

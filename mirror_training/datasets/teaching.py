@@ -17,7 +17,7 @@ from mirror_perception.core.files import new_folder
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.materials import UNKNOWN
 from mirror_perception.core.settings import Settings
-from mirror_perception.detection.calibration import without_doubtful
+from mirror_perception.detection.calibration import likely_regions
 from mirror_perception.inference.models.backbone import install
 from mirror_perception.inference.models.inputs import fit_labels
 from mirror_perception.inference.models.manifest import Manifest, read_manifest
@@ -124,11 +124,10 @@ def _layers(example: Example, teachers: Sequence[Teacher], with_mask: bool) -> d
 
 
 def _mask(probability: Array, manifest: Manifest, example: Example) -> Array:
-    level = Settings().mirror_threshold
-    if calibration := manifest.calibration:
-        probability = without_doubtful(probability, calibration, level, example.depth is not None)
-        level = calibration.outline
-    return np.asarray(cv2.resize(probability, size_of(example.color)) >= level)
+    has_depth = example.depth is not None
+    threshold = Settings().mirror_threshold
+    kept, level = likely_regions(probability, manifest.calibration, threshold, has_depth)
+    return np.asarray(cv2.resize(kept, size_of(example.color)) >= level)
 
 
 def _with_answers(load: Callable[[str], Example], folder: Path, name: str) -> Example:

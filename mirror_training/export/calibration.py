@@ -29,6 +29,8 @@ _PRIOR_DEVIATION = np.array([2.0, 0.4, 0.5, 0.5])
 _FEWEST_FALSE = 5
 _FULL_WEIGHT = 0.005
 """The share of the frame from which a region counts in full. A speck makes no wall."""
+_MIRROR_FREE_WEIGHT = 2.0
+"""Of a frame without a mirror. A robot sees more of those than a labelled folder holds."""
 
 _log = logging.getLogger(__name__)
 
@@ -103,7 +105,10 @@ def _regions(trial: Trial, outline: float) -> tuple[Array, Array, Array]:
     """For each region: its evidence, whether most of it is mirror, and how much it counts."""
     regions, evidence = describe_regions(trial.probability, outline, trial.has_depth)
     areas, hits = (np.bincount(regions.ravel(), w)[1:] for w in (None, trial.label.ravel()))
-    return evidence, hits > areas / 2, np.minimum(areas / regions.size / _FULL_WEIGHT, 1)
+    importance = np.minimum(areas / regions.size / _FULL_WEIGHT, 1)
+    if not trial.label.any():
+        importance *= _MIRROR_FREE_WEIGHT
+    return evidence, hits > areas / 2, importance
 
 
 def _regression(evidence: Array, is_mirror: Array, importance: Array) -> Array:

@@ -84,7 +84,7 @@ def _finder(network: TorchNetwork, folder: Path) -> Callable[[Frame], Array]:
     if not isinstance(network, Large):
         exported = Network(Model(folder), "onnxruntime")
         return lambda frame: exported.infer(frame, ["mirror"])["mirror"]
-    # With cached features, exporting other heads takes seconds.
+    # These features are INT8 too, and are kept for the next export.
     network.encoder = Encoder()
 
     def find(frame: Frame) -> Array:

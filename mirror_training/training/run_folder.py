@@ -77,6 +77,8 @@ class RunFolder:
             terms += f" Those of its teacher {teacher.name} hold too: {teacher.terms}"
         # Where `export` looks for frames to calibrate on.
         folders = [str(s.path.resolve()) for s in sources if s.has_masks and not s.rendered]
+        if recipe.start is not None and recipe.start.training is not None:
+            folders = list(dict.fromkeys([*folders, *recipe.start.training.get("folders", ())]))
         training = {"step": step, "settings": self._settings, "folders": folders, **state}
         weights = recipe.network.state_dict()
         Checkpoint(

@@ -10,10 +10,12 @@ from mirror_training.export.calibration import Trial, calibrate, fit
 from support.data import DOORWAY, MIRROR, demo_frame, small_clip
 
 
-def trial(peak, is_mirror, has_depth=False):
+def trial(peak, is_mirror, has_depth=False, has_missed_mirror=True):
     probability = np.zeros((10, 10), np.float32)
     probability[2:7, 2:7] = peak
-    return Trial(probability, (probability > 0) & is_mirror, has_depth)
+    label = (probability > 0) & is_mirror
+    label[9, 9] = has_missed_mirror
+    return Trial(probability, label, has_depth)
 
 
 def chance(calibration, peak, has_depth=False):
@@ -29,6 +31,11 @@ def test_the_threshold_becomes_the_share_of_such_detections_that_are_mirrors():
     calibration = fit(trials)
     for (peak, has_depth), count in right.items():
         assert chance(calibration, peak, has_depth) == pytest.approx(count / 100, abs=0.04)
+
+
+def test_a_false_detection_counts_twice_in_a_frame_without_a_mirror():
+    trials = [trial(0.8, n < 100, has_missed_mirror=False) for n in range(200)]
+    assert chance(fit(trials), 0.8) == pytest.approx(1 / 3, abs=0.02)
 
 
 def test_one_frame_leaves_the_model_as_it_is():
