@@ -17,6 +17,8 @@ class Kind(Enum):
     """Nothing there is ever a mirror."""
 
 
+MASK_LEVELS = {Kind.MIRROR: 255, Kind.GLASS: 127}
+"""Of each kind of solid surface, in a published mask."""
 LOWEST_SILL = 0.06
 """Metres. A surface that begins lower may be a doorway."""
 NEAR_OPENING = 0.4

@@ -9,8 +9,8 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.materials import MIRROR, UNKNOWN
-from mirror_perception.core.mirror import Mirror, Rejection, Sighting
+from mirror_perception.core.materials import GLASS, MIRROR, UNKNOWN
+from mirror_perception.core.mirror import MASK_LEVELS, Kind, Mirror, Rejection, Sighting
 from mirror_perception.core.pose import CameraMount
 from mirror_perception.correction.depth import correct, obstacles
 from mirror_perception.detection.picture import Picture
@@ -23,7 +23,7 @@ class Result:
     """Images are (H, W), at the frame's size."""
 
     mask: Array
-    """bool: the pixels of the mirrors. Depth outside it is the input's."""
+    """bool: the solid surfaces, mirrors and glass alike. Depth outside it is the input's."""
     mirrors: list[Mirror]
     """Those in view, in the optical frame."""
     depth: Depth | None
@@ -42,11 +42,32 @@ class Result:
     """Of a frame of a video."""
     glass: Array | None = None
     """float32: the probability of clear glass. Depth is not corrected for it."""
+    solid_glass: Array | None = None
+    """bool: the part of `mask` that the map knows as glass. None if there is none in view."""
+
+    @property
+    def mask_image(self) -> Array:
+        """uint8: 255 on mirrors, 127 on solid glass, else 0."""
+        image = self.mask * np.uint8(MASK_LEVELS[Kind.MIRROR])
+        if self.solid_glass is not None:
+            image[self.solid_glass] = MASK_LEVELS[Kind.GLASS]
+        return image
 
     @property
     def glass_mask(self) -> Array | None:
-        """bool: where glass is likelier than not, outside the mirrors."""
-        return None if self.glass is None else (self.glass >= 0.5) & ~self.mask
+        """bool: solid glass, and where glass is likelier than not, outside the mirrors."""
+        if self.glass is None:
+            return self.solid_glass
+        likely: Array = (self.glass >= 0.5) & ~self.mask
+        return likely if self.solid_glass is None else likely | self.solid_glass
+
+    def with_surfaces(self, labels: Array) -> Array:
+        """Material labels that say "mirror" exactly on the mirrors, and "glass" on solid glass."""
+        labels = np.where(labels == MIRROR, np.uint8(UNKNOWN), labels)
+        labels[self.mask] = MIRROR
+        if self.solid_glass is not None:
+            labels[self.solid_glass] = GLASS
+        return labels
 
     @property
     def picture(self) -> Picture:
@@ -66,26 +87,31 @@ def corrected(
     seen: Segmentation | None = None,
     rejections: Sequence[Rejection] = (),
 ) -> Result:
-    """The frame with these mirrors made solid. `seen` is its own segmentation, if it has one."""
-    mask, mirrors = np.zeros(frame.size[::-1], bool), [sighting.mirror for sighting in sightings]
-    for sighting in sightings:
-        mask[sighting.region.window] |= sighting.region.inside
-    depth = frame.depth and correct(frame.depth, sightings)
-    result = Result(mask, mirrors, depth, sightings=sightings, rejections=rejections)
+    """The frame with these surfaces made solid. `seen` is its own segmentation, if it has one."""
+    panes = [each for each in sightings if each.mirror.kind is Kind.GLASS]
+    result = Result(
+        _covered(frame, sightings),
+        [sighting.mirror for sighting in sightings],
+        frame.depth and correct(frame.depth, sightings),
+        sightings=sightings,
+        rejections=rejections,
+        solid_glass=_covered(frame, panes) if panes else None,
+    )
     if seen is None:
         return result
-    mask = seen.mask if depth is None else mask
-    labels = None if seen.materials is None else with_mirrors(seen.materials, mask)
+    if result.depth is None:
+        result = replace(result, mask=seen.mask)
     return replace(
         result,
-        mask=mask,
-        materials=labels,
+        materials=None if seen.materials is None else result.with_surfaces(seen.materials),
         probability=seen.probability,
         refined=seen.refined,
         glass=seen.glass,
     )
 
 
-def with_mirrors(labels: Array, mask: Array) -> Array:
-    """Material labels that say "mirror" exactly where the mask does."""
-    return np.where(mask, np.uint8(MIRROR), np.where(labels == MIRROR, np.uint8(UNKNOWN), labels))
+def _covered(frame: Frame, sightings: Sequence[Sighting]) -> Array:
+    mask = np.zeros(frame.size[::-1], bool)
+    for sighting in sightings:
+        mask[sighting.region.window] |= sighting.region.inside
+    return mask

@@ -58,10 +58,11 @@ class Segmenter:
             raise InputError(
                 f"{labeller.manifest.name} never gives {absent[0]}, only {', '.join(known)}"
             )
-        self.legend = [m for m in MATERIALS if labeller and (m.name in named or m.index == MIRROR)]
+        given = [m.index for m in MATERIALS if m.name in named]
+        self.legend = [m for m in MATERIALS if labeller and m.index in (*given, MIRROR, GLASS)]
         """Every class that a material image can hold; empty when there is no material model."""
         self._published = np.full(256, UNKNOWN, np.uint8)
-        self._published[[m.index for m in self.legend]] = [m.index for m in self.legend]
+        self._published[given] = given
 
     def retune(self, settings: Settings) -> None:
         """Takes over the thresholds, from the next frame on."""

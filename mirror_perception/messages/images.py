@@ -90,8 +90,8 @@ def labels_from(message: Message) -> Array:
 
 
 def image_fields(header: Message, pixels: Array) -> Fields:
-    """From RGB, a bool mask, labels or depth."""
-    pixels = np.ascontiguousarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
+    """From RGB, a mask, labels or depth."""
+    pixels = np.ascontiguousarray(pixels)
     return {
         "header": header,
         "height": pixels.shape[0],

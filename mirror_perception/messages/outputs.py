@@ -98,7 +98,7 @@ class Outputs:
         self.place_frames(label, result.mount)
         self._send("depth/camera_info", lambda: info_fields(header, camera, label.info))
         self._send("depth/image", lambda: image_fields(header, depth.raw))
-        self._send("mask", lambda: image_fields(header, result.mask))
+        self._send("mask", lambda: image_fields(header, result.mask_image))
         self._send("mirrors", lambda: mirrors_fields(header, result.mirrors))
         if not (result.view and result.view.depth_fault):
             self._send("points", lambda: self._cloud(header, frame, result))

@@ -10,6 +10,7 @@ from mirror_perception.core.camera import same_aspect, size_of
 from mirror_perception.core.decoding import decode_image
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.limits import check_encoded, check_size
+from mirror_perception.core.mirror import MASK_LEVELS
 
 
 def read_color(path: Path, *, upright: bool = False) -> Array:
@@ -52,10 +53,11 @@ def read_labels(path: Path) -> Array:
 
 
 def read_mask(path: Path) -> Array:
-    """(H, W) bool: the pixels that are neither dark nor transparent. Small ids count as set."""
+    """(H, W) bool: the pixels that are neither dark nor transparent. Small ids count as set, but
+    the grey that `run` gives to glass does not."""
     image = np.atleast_3d(_decode(path, cv2.IMREAD_UNCHANGED))
     levels = image[..., :3].max(axis=2) * image[..., 3:].all(axis=2)
-    return np.asarray(levels >= (128 if levels.max() == 255 else 1))
+    return np.asarray(levels >= (128 if levels.max() in MASK_LEVELS.values() else 1))
 
 
 def write_image(path: Path, image: Array) -> None:

@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeVar
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError, TooSlowError
 from mirror_perception.core.frame import Frame
-from mirror_perception.correction.result import Result, with_mirrors
+from mirror_perception.correction.result import Result
 from mirror_perception.mapping.novelty import JudgedViews
 from mirror_perception.mapping.view import View
 from mirror_perception.pipeline import Observation, Pipeline
@@ -42,7 +42,7 @@ class _Item(Generic[_Label]):
     view: View
     arrival: float
     wants_materials: bool
-    mask: Array | None = None
+    result: Result | None = None
     """As it was published."""
 
 
@@ -120,7 +120,7 @@ class Stream(Generic[_Label]):
             if each is not None and self._basis is not None:
                 self._answer(each)
         # A frame that the map could not answer may be answered by its own result.
-        self._has_rested &= item.mask is not None
+        self._has_rested &= item.result is not None
         if not self._has_rested:
             self._judged.add(view)
             if replaced := self.mirrors.submit(item):
@@ -162,7 +162,7 @@ class Stream(Generic[_Label]):
         return not is_asked_for and isinstance(self._basis, float) and self._judged.cover(item.view)
 
     def _answer(self, item: _Item[_Label], own: Observation | None = None) -> None:
-        if item.mask is not None or item.arrival < self._published_until:
+        if item.result is not None or item.arrival < self._published_until:
             return
         with self._health.guarded():
             if not isinstance(self._basis, float):
@@ -174,14 +174,15 @@ class Stream(Generic[_Label]):
                 )
             result = self._pipeline.correct(item.frame, item.view, own)
             self._sink.publish(item.label, item.frame, result)
-            item.mask, self._published_until = result.mask, item.arrival
+            item.result = result
+            self._published_until = item.arrival
             self._health.published(now := time.monotonic(), now - item.arrival)
             if item.wants_materials and self._pipeline.segmenter.labels_apart:
                 self._materials.submit(item)
 
     def _send_materials(self, item: _Item[_Label], labels: Array | None) -> None:
-        if labels is not None and item.mask is not None:
-            self._sink.publish_materials(item.label, with_mirrors(labels, item.mask))
+        if labels is not None and item.result is not None:
+            self._sink.publish_materials(item.label, item.result.with_surfaces(labels))
 
     def _observe(self, item: _Item[_Label]) -> Observation:
         together = item.wants_materials and not self._pipeline.segmenter.labels_apart

@@ -1,10 +1,12 @@
-"""A frame's mirror mask, from the map alone."""
+"""A frame's masks of mirrors and glass, from the map alone."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.depth import tolerance
+from mirror_perception.core.depth import Depth, tolerance
 from mirror_perception.core.frame import Frame
 from mirror_perception.core.mirror import Kind
 from mirror_perception.core.pose import Pose
@@ -25,8 +27,8 @@ _EDGE_HOLES = 0.006
 """Of the image's width."""
 
 
-def mirror_mask(frame: Frame, pose: Array, index: SurfaceIndex) -> Array:
-    """(H, W) bool, without what stands before the glass. Clear glass is no mirror."""
+def surface_masks(frame: Frame, pose: Array, index: SurfaceIndex) -> tuple[Array, Array]:
+    """Of mirrors and of glass: (H, W) bool, without what stands before them."""
     assert frame.depth is not None
     assert frame.camera is not None
     metres, seen = frame.depth.metres, []
@@ -36,16 +38,21 @@ def mirror_mask(frame: Frame, pose: Array, index: SurfaceIndex) -> Array:
         to_camera = np.linalg.inv(pose) @ surface.pose
         correction = align(surface, to_camera, view, _SLACK).correction
         seen.append(Projection(surface, to_camera @ correction, view, _SLACK))
+    mirrors, glass = (_mask(kind, seen, frame.depth) for kind in (Kind.MIRROR, Kind.GLASS))
+    return mirrors, glass
+
+
+def _mask(kind: Kind, seen: Sequence[Projection], depth: Depth) -> Array:
     openings = [each for each in seen if each.surface.kind is Kind.OPENING]
-    mask = np.zeros(metres.shape, bool)
-    for each in (each for each in seen if each.surface.kind is Kind.MIRROR):
+    mask = np.zeros(depth.raw.shape, bool)
+    for each in (each for each in seen if each.surface.kind is kind):
         if each.surface.is_declared:
             _add(mask, each, each.glass)
         elif not each.is_from_behind:
             _add(mask, each, each.glass & ~in_opening(each.depth, openings))
     # The holes along the edges of a thing before the glass are not the glass.
-    side = 2 * round(_EDGE_HOLES * metres.shape[1]) + 1
-    glass = (mask & ~frame.depth.too_near).view(np.uint8)
+    side = 2 * round(_EDGE_HOLES * mask.shape[1]) + 1
+    glass = (mask & ~depth.too_near).view(np.uint8)
     return np.asarray(cv2.morphologyEx(glass, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0)
 
 

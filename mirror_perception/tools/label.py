@@ -9,7 +9,6 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from mirror_perception.core.depth import millimetres
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.files import new_folder, require_unused
-from mirror_perception.core.mirror import Kind
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import Topics
 from mirror_perception.mapping.map_format import read_map
@@ -21,7 +20,7 @@ from mirror_perception.recordings.folder import TERMS
 from mirror_perception.recordings.images import write_image
 from mirror_perception.recordings.poses import POSES
 from mirror_perception.survey.drive import Drive, Moment
-from mirror_perception.survey.labelling import mirror_mask
+from mirror_perception.survey.labelling import surface_masks
 
 _OWN = "Recorded by the user, who sets their terms.\n"
 
@@ -54,8 +53,10 @@ def label(
     document.require_frame(settings.named_frame, path)
     surfaces, summary = SurfaceMap.of(document), LabelSummary(out)
     index = surfaces.store.index(surfaces.frame)
-    if not any(each.kind is Kind.MIRROR for each in index.surfaces):
-        raise InputError(f"{settings.map_file} has no mirror, so every mask would be empty")
+    if not any(each.is_solid for each in index.surfaces):
+        raise InputError(
+            f"{settings.map_file} has no mirror or glass, so every mask would be empty"
+        )
     with open_bag(source, out.resolve().parent) as bag, logging_redirect_tqdm():
         drive = Drive(bag, bag.camera_topics(named), settings, surfaces.frame)
         if drive.frame != surfaces.frame:
@@ -76,8 +77,12 @@ def label(
                 if (camera := camera or frame.camera) != frame.camera:
                     drive.drop(moment, InputError("a folder has one camera, and this one differs"))
                     continue
-                mask = mirror_mask(frame, pose := drive.placed(moment.time, moment.pose), index)
+                pose = drive.placed(moment.time, moment.pose)
+                mask, glass = surface_masks(frame, pose, index)
                 images = {"depth": millimetres(frame.depth.metres), "mask": mask}
+                # An empty file would say that the frame shows no glass, which the map cannot know.
+                if glass.any():
+                    images["glass"] = glass
                 write_image(staging / "image" / f"{number:06d}.jpg", frame.color)
                 for layer, image in images.items():
                     write_image(staging / layer / f"{number:06d}.png", image)

@@ -9,6 +9,8 @@ from mirror_perception.core.settings import Settings
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.recordings.images import read_labels, read_mask, write_image
 from mirror_perception.tools.main import main
+from support.drives import command
+from support.gallery import Gallery, at, write_folder
 from support.models import constant_model, training
 
 QUARTERS = np.tile(np.arange(64) // 16, (48, 1))
@@ -65,3 +67,30 @@ def test_run_writes_it_and_evaluate_scores_each_kind_of_place(tmp_path, capsys):
             "lifts 1.000 (1) - - -",
             "all 1.000 (1) 0.500 (1) 1 of 1 1 of 1",
         } <= {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+
+
+def test_the_maps_glass_is_not_published_as_a_mirror(tmp_path):
+    shots = [Gallery().shot(at())]
+    frames = write_folder(tmp_path / "frames", shots)
+    (tmp_path / "map.yaml").write_text(
+        "format: 1\nsurfaces:\n  - {kind: glass, from: [2, 0], to: [2, 3], heights: [0, 2.4]}\n"
+    )
+    model = constant_model(tmp_path / "model", "a", ["wood"], materials=LABELS[:, :1])
+    options = ["--map-file", tmp_path / "map.yaml", "--masks", frames / "mask"]
+    options += ["--mirror-model", "none", "--material-model", model, "--out", tmp_path / "out"]
+    assert command("run", frames, *options) == 0
+
+    mask, labels = (
+        read_labels(tmp_path / "out" / each / "0.png") for each in ("mask", "materials")
+    )
+    middle = mask.shape[1] // 2
+    assert (mask[50:70, : middle - 3] == 127).all()
+    assert set(np.unique(mask[:, middle + 3 :])) == {0, 255}
+    assert np.array_equal(labels == GLASS, mask == 127)
+    assert np.array_equal(labels == INDEX_OF["mirror"], mask == 255)
+    assert np.array_equal(read_mask(tmp_path / "out/glass/0.png"), mask == 127)
+
+
+def test_a_published_mask_with_glass_alone_is_read_as_having_no_mirror(tmp_path):
+    write_image(tmp_path / "mask.png", np.uint8(127 * (QUARTERS == 1)))
+    assert not read_mask(tmp_path / "mask.png").any()

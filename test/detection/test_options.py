@@ -54,7 +54,7 @@ def test_a_second_opinion_needs_scores(models):
 @pytest.mark.parametrize("written", ["wood", "Wood, mirror", "['wood']"])
 def test_only_named_materials_are_given(models, written):
     pipeline = Pipeline(Settings(**models, material_classes=written))
-    assert [material.name for material in pipeline.segmenter.legend] == ["mirror", "wood"]
+    assert [material.name for material in pipeline.segmenter.legend] == ["glass", "mirror", "wood"]
     assert INDEX_OF["skin"] not in pipeline.process(BLACK).materials
 
 

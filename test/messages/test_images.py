@@ -88,7 +88,7 @@ def test_swapped_topics_and_unknown_encodings_are_told_apart():
 @pytest.mark.parametrize(
     ("pixels", "encoding", "data"),
     [
-        (np.array([[True, False]]), "mono8", b"\xff\x00"),
+        (np.uint8([[255, 0]]), "mono8", b"\xff\x00"),
         (np.uint16([[1, 2, 3]])[:, ::2], "16UC1", b"\x01\x00\x03\x00"),
         (np.float32([[1]]), "32FC1", b"\x00\x00\x80\x3f"),
     ],

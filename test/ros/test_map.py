@@ -99,7 +99,9 @@ def test_a_mirror_is_found_in_odom_saved_in_map_and_solid_after_a_restart(start,
         assert is_solid(client.ask(robot.messages()))
         path.write_text(saved + "  - {kind: glass, from: [1, -2], to: [1, 2], heights: [0, 2]}\n")
         robot.until_map("confirmed", "declared")
-        assert depth_from(client.ask(robot.messages())["depth/image"]) == pytest.approx(1000, abs=2)
+        answers = client.ask(robot.messages())
+        assert depth_from(answers["depth/image"]) == pytest.approx(1000, abs=2)
+        assert set(answers["mask"].data) == {127}
 
         lost = client.messages(seconds=robot.seconds + 5)
         assert values_of(client.until_status("no pose", lost))["state"] == "motion lost"

@@ -3,7 +3,8 @@ import pytest
 
 from mirror_perception.recordings.folder import FrameFolder
 from mirror_perception.recordings.images import read_mask
-from support.drives import SLIDE, TURN, command, drive_bag, shot
+from support.data import iou
+from support.drives import ROOM, SLIDE, TURN, command, drive_bag, shot
 
 MAP = """format: 1
 surfaces:
@@ -35,6 +36,16 @@ def test_every_frame_gets_the_glass_without_its_wall_or_the_stool_before_it(labe
         shots[7].pose[:3].ravel(), abs=1e-5
     )
     assert "made with compact. Not for sale." in (folder.path / "terms.txt").read_text()
+
+
+def test_declared_glass_is_written_for_the_frames_that_show_it(label, tmp_path):
+    assert label() == 0
+    folder = FrameFolder(tmp_path / "out")
+    glass = folder.layer("glass")
+    assert folder.names[0] not in glass
+    before_it = shot(SLIDE[-3])
+    pane = ROOM.doorway_mask(before_it.pose)
+    assert iou(read_mask(glass[folder.names[len(SLIDE) - 3]]), pane) > 0.9
 
 
 def test_frames_can_be_thinned(label, tmp_path):

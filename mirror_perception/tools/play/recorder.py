@@ -11,6 +11,7 @@ from rclpy.node import Node
 from mirror_perception.core.depth import Depth
 from mirror_perception.core.errors import MirrorPerceptionError
 from mirror_perception.core.frame import Frame
+from mirror_perception.core.mirror import MASK_LEVELS, Kind
 from mirror_perception.correction.result import Result
 from mirror_perception.messages.images import depth_from, labels_from
 from mirror_perception.messages.mirrors import mirrors_from
@@ -85,9 +86,12 @@ class _Client:
 
     def _result(self) -> Result:
         labels = self._latest.get("materials")
+        mask = labels_from(self._latest["mask"])
+        glass = mask == MASK_LEVELS[Kind.GLASS]
         return Result(
-            labels_from(self._latest["mask"]) > 0,
+            mask > 0,
             mirrors_from(self._latest["mirrors"]),
             Depth(depth_from(self._latest["depth/image"])),
             None if labels is None else labels_from(labels),
+            solid_glass=glass if glass.any() else None,
         )

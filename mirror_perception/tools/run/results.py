@@ -90,7 +90,7 @@ def _write_images(out: Path, name: str, result: Result) -> None:
     depth = result.depth.raw if result.depth else None
     if result.depth and result.depth.raw.dtype != np.uint16:
         depth = millimetres(result.depth.metres)
-    mirrors = result.mask, _levels(result.probability)
+    mirrors = result.mask_image, _levels(result.probability)
     glass = result.glass_mask, _levels(result.glass)
     images = *mirrors, *glass, result.materials, depth
     for layer, image in zip(LAYERS, images, strict=True):
