@@ -55,8 +55,6 @@ REAL := $(addprefix out/data/real/,homes public rooms)
 PLACES := $(addprefix out/data/places/,studios shops hotels lifts glaziers glass)
 RENDERED := out/data/robot out/data/cases
 CHECKED := $(addprefix --frames out/data/,real/homes real/rooms places/studios places/glass)
-# Averaging with earlier weights leaves compact unsure of glass. Held-out sources gave this value.
-compact_EXPORT := --glass-threshold 0.2
 SUFFIX := $(if $(filter large,$(MODEL)),-large)
 
 out/data/robot:
@@ -76,15 +74,15 @@ out/large-materials/finished: out/large-mirrors/finished
 	$(TRAIN) large $(REAL) $(DATA)/materials --start $(<D) --materials-only --out $(@D)
 	touch $@
 
-# compact goes on from the weights of release 0.6.0, which the Makefile of that commit made.
-out/compact-0.6.0/manifest.json:
+# compact goes on from earlier weights, which the Makefile of their commit made.
+out/compact-earlier/manifest.json:
 	mkdir -p $(@D)
-	git archive 6350f25:mirror_perception/data/compact | tar -x -C $(@D)
+	git archive 972c3c5:mirror_perception/data/compact | tar -x -C $(@D)
 
-out/compact-mirrors/finished: out/large/manifest.json | out/compact-0.6.0/manifest.json
+out/compact-mirrors/finished: out/large/manifest.json | out/compact-earlier/manifest.json
 	$(TRAIN_IN_PARALLEL) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) \
-		$(DATA)/materials --start out/compact-0.6.0 --unbend 0.5 --teacher $(<D) \
-		--steps 900 --rate 8e-4 --keep 0.3 --out $(@D)
+		$(DATA)/materials --start out/compact-earlier --unbend 0.1 --teacher $(<D) \
+		--steps 1400 --rate 6e-4 --out $(@D)
 	touch $@
 
 out/compact-materials/finished: out/compact-mirrors/finished
@@ -95,7 +93,7 @@ out/large/manifest.json: out/large-materials/finished
 out/compact/manifest.json: out/compact-materials/finished
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
-	$(EXPORT) $(dir $^) $(CHECKED) $($(notdir $(@D))_EXPORT) --terms "$(TERMS)" --out $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) --terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))

@@ -1,6 +1,7 @@
 """The few views of each picture that `large` learns from. They are the same in every run, so that
 their features are computed once."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -12,28 +13,29 @@ from mirror_training.datasets.views import View, cut, random_view
 
 GRID = (20, 15)
 """Half the tokens of the exported model. A crop at this size has the scale that the model sees."""
-_CROPS_A_FOLDER = 250
+_CROPS_A_FOLDER = 500
+"""Of its pictures with a mirror or glass. The fewer of those it has, the more each one gets."""
+_OTHER_CROPS_A_FOLDER = 200
+"""Of its other pictures, so that being cropped gives nothing away."""
 _MOST_CROPS = 3
-"""Of one picture with a mirror or glass. The fewer such pictures a folder has, the more it gets."""
-_CROPPED_OTHERS = 0.15
-"""The share of the other pictures that get a crop, so that being cropped gives nothing away."""
+"""Of one picture."""
 
 
 def fixed_views(entries: Sequence[Entry], grid: Size = GRID) -> Iterator[tuple[Entry, View]]:
     """Each picture whole, followed by its crops."""
-    subjects = Counter(entry.source.path for entry in entries if _has_subject(entry))
+    sizes = Counter((entry.source.path, _has_subject(entry)) for entry in entries)
     for entry in entries:
         example = entry.read()
         yield entry, cut(example, grid)
         rng = np.random.default_rng(entry.fingerprint)
+        alike = sizes[entry.source.path, _has_subject(entry)]
         if entry.has_mirror is None or entry.source.rendered:
             crops = 0
         elif _has_subject(entry):
-            share = round(_CROPS_A_FOLDER / subjects[entry.source.path])
-            crops = min(max(share, 1), _MOST_CROPS)
+            crops = max(round(_CROPS_A_FOLDER / alike), 1)
         else:
-            crops = int(rng.random() < _CROPPED_OTHERS)
-        for _ in range(crops):
+            crops = math.ceil(_OTHER_CROPS_A_FOLDER / alike - rng.random())
+        for _ in range(min(crops, _MOST_CROPS)):
             yield entry, random_view(rng, example, grid, cropped=1.0)
 
 

@@ -14,14 +14,14 @@ from mirror_training.datasets.views import View, mosaic, random_view, with_depth
 from mirror_training.networks.heads import DEPTH_CELL
 
 _SHARES = {
-    ("photo", True): 0.38,
-    ("photo", False): 0.14,
+    ("photo", True): 0.37,
+    ("photo", False): 0.15,
     ("glass", False): 0.07,
-    ("frame", True): 0.075,
-    ("frame", False): 0.13,
-    ("rendered", True): 0.045,
-    ("rendered", False): 0.025,
-    ("photo", None): 0.08,
+    ("frame", True): 0.085,
+    ("frame", False): 0.16,
+    ("rendered", True): 0.04,
+    ("rendered", False): 0.02,
+    ("photo", None): 0.04,
     ("frame", None): 0.06,
     ("rendered", None): 0.01,
 }

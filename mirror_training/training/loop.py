@@ -197,7 +197,11 @@ class _Trainer:
         """Returns the steps that are done."""
         assert checkpoint.training is not None
         self._recipe.network.load_state_dict(checkpoint.weights)
-        self._optimizer.load_state_dict(checkpoint.training["optimizer"])
+        saved = checkpoint.training["optimizer"]
+        if len(saved["param_groups"]) == len(self._optimizer.param_groups):
+            self._optimizer.load_state_dict(saved)
+        else:
+            _log.info("An earlier release began this run, so its optimiser starts afresh")
         if self._accelerator.scaler and checkpoint.training["scaler"]:
             self._accelerator.scaler.load_state_dict(checkpoint.training["scaler"])
         return int(checkpoint.training["step"])

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim import AdamW, Optimizer
+from torch.optim import Optimizer
 
 from mirror_perception.core.errors import InputError
 from mirror_training.datasets.inventory import inventory, without_calibration_frames
@@ -21,6 +20,7 @@ from mirror_training.training.losses import (
     pooled_like,
     unmarked_errors,
 )
+from mirror_training.training.muon import MuonAndAdamW, suits_muon
 from mirror_training.training.plan import Plan
 from mirror_training.training.recipe import Recipe, warm_cosine
 from mirror_training.training.starting import first_network, shows_glass, starting_point
@@ -121,14 +121,15 @@ class MirrorRecipe(Recipe):
 
     def optimizer(self, rate: float) -> Optimizer:
         shares = self.rate_shares()
-        groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        groups: dict[tuple[float, float, bool], list[Tensor]] = defaultdict(list)
         for weight in (p for p in self.parameters() if p.requires_grad):
-            groups[shares.get(weight, 1.0), _WEIGHT_DECAY * (weight.ndim > 1)].append(weight)
-        options: list[dict[str, Any]] = [
-            {"params": weights, "lr": share * rate, "weight_decay": decay}
-            for (share, decay), weights in sorted(groups.items(), key=lambda g: g[0], reverse=True)
-        ]
-        return AdamW(options, fused=True)
+            decay = _WEIGHT_DECAY if weight.ndim > 1 else 0.0
+            groups[shares.get(weight, 1.0), decay, suits_muon(weight)].append(weight)
+        # Fused by group: an optimiser that is fused as a whole must skip fp16's overflows itself.
+        return MuonAndAdamW(
+            {"params": each, "lr": share * rate, "weight_decay": decay, "muon": muon, "fused": True}
+            for (share, decay, muon), each in sorted(groups.items(), reverse=True)
+        )
 
     def schedule(self, progress: float) -> float:
         return warm_cosine(progress)
