@@ -6,6 +6,7 @@ from typing import Any
 
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.materials import INDEX_OF
+from mirror_perception.core.pose import CameraMount
 
 ASSUMED_RATE = 10.0
 """Frames a second, of a video without stamps."""
@@ -217,6 +218,10 @@ class CameraSettings(Settings):
     def world_of(self, frame: str) -> str:
         """What TF is asked for, for a map in `frame`."""
         return "none" if self.world_frame == "none" else frame
+
+    @property
+    def stated_mount(self) -> CameraMount:
+        return CameraMount(self.camera_height or None, self.camera_pitch, self.camera_roll)
 
     @property
     def named_frame(self) -> str | None:

@@ -51,9 +51,7 @@ class Capture:
 
     def mount(self, settings: CameraSettings) -> CameraMount:
         """What the settings state, or else TF. Its height is None if neither does."""
-        stated = CameraMount(
-            settings.camera_height or None, settings.camera_pitch, settings.camera_roll
-        )
+        stated = settings.stated_mount
         from_tf = self.placement.mount
         is_turned = bool(stated.pitch or stated.roll)
         if from_tf is None or stated.height or (is_turned and from_tf.height is None):

@@ -19,8 +19,10 @@ from mirror_perception.survey.smoothing import distance
 
 _SPACING = 0.15
 """Metres between keyframes, and between the lidar's sweeps."""
-_PERIODS = 0.2, 5.0
-"""Seconds between keyframes: at least, and while the robot stands."""
+LEAST_PERIOD = 0.2
+"""Seconds between keyframes."""
+_STANDING_PERIOD = 5.0
+"""Seconds between keyframes while the robot does not move."""
 _FIRST = 3
 """Frames that are all kept, so that a short bag has several views too."""
 
@@ -82,4 +84,5 @@ def _is_due(moment: Moment, kept: list[tuple[Keyframe, Pose]]) -> bool:
         return True
     last, pose = kept[-1]
     has_moved = distance(pose.smooth, moment.pose.smooth) > _SPACING
-    return moment.time - last.time >= _PERIODS[not has_moved] - 1e-3
+    period = LEAST_PERIOD if has_moved else _STANDING_PERIOD
+    return moment.time - last.time >= period - 1e-3

@@ -38,20 +38,20 @@ def run(options: Namespace) -> int:
 
 
 def survey(options: Namespace) -> int:
-    """Make a map file, a keep-out mask and a page to review them from the bags of a drive."""
+    """Make a map file, a keep-out mask and a page to review them, from bags or frame folders."""
     from mirror_perception.tools.survey import command
 
     settings = replace(settings_from(options, CameraSettings), material_model="none")
     named = topics_from(options)
-    return _finish(command.survey(options.bags, options.out, settings, named, options.nav_map))
+    return _finish(command.survey(options.drives, options.out, settings, named, options.nav_map))
 
 
 def label(options: Namespace) -> int:
-    """Write a bag as a frame folder whose mirror masks come from a map file, to train on."""
+    """Write a drive as a frame folder whose masks come from a map file, to train on."""
     from mirror_perception.tools import label
 
     settings, named = settings_from(options, CameraSettings), topics_from(options)
-    return _finish(label.label(options.bag, options.out, settings, named, options.every))
+    return _finish(label.label(options.drive, options.out, settings, named, options.every))
 
 
 def demo(options: Namespace) -> int:

@@ -1,5 +1,7 @@
-"""From a bag and its reviewed map to a frame folder with masks."""
+"""From a drive and its reviewed map to a frame folder with masks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +16,15 @@ from mirror_perception.core.topics import Topics
 from mirror_perception.mapping.map_format import read_map
 from mirror_perception.mapping.map_text import credits_in
 from mirror_perception.mapping.surface_map import SurfaceMap
+from mirror_perception.recordings.bags import is_bag
 from mirror_perception.recordings.bags.reading import open_bag
 from mirror_perception.recordings.calibration import write_calibration
 from mirror_perception.recordings.folder import TERMS
 from mirror_perception.recordings.images import write_image
 from mirror_perception.recordings.poses import POSES
+from mirror_perception.survey.bag_drive import BagDrive
 from mirror_perception.survey.drive import Drive, Moment
+from mirror_perception.survey.folder_drive import FolderDrive
 from mirror_perception.survey.labelling import surface_masks
 
 _OWN = "Recorded by the user, who sets their terms.\n"
@@ -57,8 +62,7 @@ def label(
         raise InputError(
             f"{settings.map_file} has no mirror or glass, so every mask would be empty"
         )
-    with open_bag(source, out.resolve().parent) as bag, logging_redirect_tqdm():
-        drive = Drive(bag, bag.camera_topics(named), settings, surfaces.frame)
+    with _opened(source, out, settings, named, surfaces.frame) as drive, logging_redirect_tqdm():
         if drive.frame != surfaces.frame:
             raise InputError(
                 f"{settings.map_file} is in the frame {surfaces.frame!r}, but {source} has poses "
@@ -75,7 +79,7 @@ def label(
                     continue
                 assert frame.depth is not None
                 if (camera := camera or frame.camera) != frame.camera:
-                    drive.drop(moment, InputError("a folder has one camera, and this one differs"))
+                    moment.drop(InputError("a folder has one camera, and this one differs"))
                     continue
                 pose = drive.placed(moment.time, moment.pose)
                 mask, glass = surface_masks(frame, pose, index)
@@ -92,7 +96,24 @@ def label(
             assert camera is not None
             write_calibration(staging / "camera.yaml", camera)
             helpers = (f"Its masks were made with {each}\n" for each in credits_in(document.text))
-            (staging / TERMS).write_text("".join([_OWN, *helpers]), encoding="utf-8")
+            (staging / TERMS).write_text("".join([_terms_of(source), *helpers]), encoding="utf-8")
         summary.dropped, summary.unplaced = drive.dropped, drive.unplaced
-        summary.is_damaged = bool(bag.damaged)
+        summary.is_damaged = drive.is_damaged
     return summary
+
+
+@contextmanager
+def _opened(
+    source: Path, out: Path, settings: CameraSettings, named: Topics, world: str
+) -> Iterator[Drive]:
+    if is_bag(source):
+        with open_bag(source, out.resolve().parent) as bag:
+            yield BagDrive(bag, bag.camera_topics(named), settings, world)
+    else:
+        yield FolderDrive(source, settings, world)
+
+
+def _terms_of(source: Path) -> str:
+    if (source / TERMS).is_file():
+        return (source / TERMS).read_text("utf-8-sig", "replace").rstrip() + "\n"
+    return _OWN

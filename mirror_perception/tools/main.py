@@ -14,6 +14,7 @@ from mirror_perception.tools.program import add_command, add_settings, add_topic
 _INPUT = "a folder with image/, depth/ and camera.yaml, or a ROS 2 bag"
 _FINDING = "mirror_model", "mirror_threshold"
 _LOADING = "backend", "precision", "backbone_folder"
+_DRIVE = "a bag with colour, depth and TF, or a frame folder with depth and poses.txt"
 _READING = "depth_scale", "max_stamp_difference", "assume_registered"
 _PLACING = "world_frame", "camera_height", "camera_pitch", "camera_roll"
 
@@ -58,9 +59,7 @@ def build_parser() -> ArgumentParser:
     add_settings(run, kind=CameraSettings)
 
     survey = add_command(subparsers, commands.survey)
-    survey.add_argument(
-        "bags", type=Path, nargs="+", metavar="BAG", help="with colour, depth and TF"
-    )
+    survey.add_argument("drives", type=Path, nargs="+", metavar="DRIVE", help=_DRIVE)
     survey.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
     survey.add_argument("--map-file", default="", metavar="FILE", help="add to a copy of this one")
     survey.add_argument(
@@ -76,7 +75,7 @@ def build_parser() -> ArgumentParser:
     )
 
     label = add_command(subparsers, commands.label)
-    label.add_argument("bag", type=Path, metavar="BAG")
+    label.add_argument("drive", type=Path, metavar="DRIVE", help=_DRIVE)
     label.add_argument("--map-file", required=True, metavar="FILE", help="the reviewed map")
     label.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     label.add_argument(

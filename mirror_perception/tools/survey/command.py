@@ -1,4 +1,4 @@
-"""From bags to a map file, a keep-out mask and a review page."""
+"""From drives to a map file, a keep-out mask and a review page."""
 
 import tempfile
 from collections.abc import Sequence
@@ -18,11 +18,14 @@ from mirror_perception.mapping.map_format import Document, parse_map, read_map
 from mirror_perception.mapping.map_text import new_map_text, with_credit
 from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.pipeline import Pipeline
+from mirror_perception.recordings.bags import is_bag
 from mirror_perception.recordings.bags.reading import open_bag
 from mirror_perception.recordings.nav_map import NavMap
+from mirror_perception.survey.bag_drive import BagDrive
 from mirror_perception.survey.drive import Drive
 from mirror_perception.survey.findings import Finding, find_mirrors
 from mirror_perception.survey.floor_map import FloorMap
+from mirror_perception.survey.folder_drive import FolderDrive
 from mirror_perception.survey.merging import merged
 from mirror_perception.survey.rays import Fan
 from mirror_perception.survey.recording import Recording
@@ -51,7 +54,7 @@ class SurveySummary:
 
 
 def survey(
-    bags: Sequence[Path],
+    sources: Sequence[Path],
     out: Path,
     settings: CameraSettings,
     named: Topics,
@@ -63,11 +66,11 @@ def survey(
         earlier.require_frame(settings.named_frame, map_file)
     world = earlier.frame if earlier else settings.named_frame or "map"
     nav_map = NavMap.read(nav_map_file) if nav_map_file else None
-    inputs = *bags, map_file, nav_map_file, nav_map.picture if nav_map else None
+    inputs = *sources, map_file, nav_map_file, nav_map.picture if nav_map else None
     destination = Destination(out, _FILES, [path for path in inputs if path])
     destination.check()
     with ExitStack() as stack, logging_redirect_tqdm():
-        drives = _drives(stack, bags, out, settings, named, world)
+        drives = _drives(stack, sources, out, settings, named, world)
         _require_one_frame(drives, world if earlier or nav_map else None)
         pipeline = Pipeline(settings, segmenter=Segmenter(settings, is_survey=True))
         staging = stack.enter_context(destination.staged())
@@ -82,7 +85,7 @@ def survey(
             text = with_credit(text, f"{network.manifest.name}. {network.manifest.terms}")
         document = parse_map(text, out / MAP)
         lines = _write(staging, recording, document, findings, nav_map, settings)
-    is_complete = not any(drive.dropped or drive.bag.damaged for drive in drives)
+    is_complete = not any(drive.dropped or drive.is_damaged for drive in drives)
     return SurveySummary(out, findings, lines, is_complete)
 
 
@@ -94,24 +97,28 @@ def _drives(
     named: Topics,
     world: str,
 ) -> list[Drive]:
-    drives = []
+    drives: list[Drive] = []
     for path in {path.resolve(): path for path in paths}.values():
+        if not is_bag(path):
+            drives.append(FolderDrive(path, settings, world))
+            continue
         bag = stack.enter_context(open_bag(path, out.resolve().parent))
         lidars = bag.lidar_topics(settings.lidar_topic)
         for number, topics in enumerate(bag.cameras(named)):
-            drives.append(Drive(bag, topics, settings, world, lidars * (number == 0)))
+            drives.append(BagDrive(bag, topics, settings, world, lidars * (number == 0)))
     return drives
 
 
 def _require_one_frame(drives: Sequence[Drive], wanted: str | None) -> None:
     """Only one bag's cameras share its odometry, and no two share motion from the images."""
-    several_bags = len({drive.bag for drive in drives}) > 1
+    several_bags = len({drive.source for drive in drives}) > 1
     for drive in drives:
-        is_own = (drive.is_odometry and several_bags) or (not drive.has_tf and len(drives) > 1)
+        is_own = (drive.is_odometry and several_bags) or (not drive.has_poses and len(drives) > 1)
         if is_own or drive.frame != (wanted or drives[0].frame):
             raise InputError(
                 f"{drive.name} has poses in {drive.frame!r} only, so it cannot be aligned with a "
-                "map or another drive. Record /tf and /tf_static while SLAM or AMCL runs"
+                "map or another drive. Record /tf and /tf_static while SLAM or AMCL runs, "
+                "or give a frame folder its poses.txt"
             )
 
 

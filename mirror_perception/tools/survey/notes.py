@@ -24,7 +24,7 @@ _WITHOUT_LARGE = (
 def about(recording: Recording) -> list[str]:
     notes = [_of_drive(drive) for drive in recording.drives]
     first, keyframes = recording.drives[0], recording.keyframes
-    if not first.has_tf:
+    if not first.has_poses:
         notes.append(_NO_TF)
     elif first.is_odometry:
         notes.append(_ODOMETRY.format(first.frame))
@@ -50,7 +50,7 @@ def _of_drive(drive: Drive) -> str:
     remarks = {
         f"{drive.dropped} dropped": drive.dropped,
         f"{drive.unplaced} without a pose": drive.unplaced,
-        "the bag is damaged": drive.bag.damaged,
+        "the bag is damaged": drive.is_damaged,
         "no floor was seen, so heights are a guess": not drive.has_floor,
         f"motion was lost {drive.motion_losses} times, and what follows each may be misplaced": (
             drive.motion_losses

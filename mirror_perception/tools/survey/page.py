@@ -53,7 +53,7 @@ def review_page(
     }
     loader = PackageLoader("mirror_perception.tools.survey", ".")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    title = ", ".join(dict.fromkeys(drive.bag.path.resolve().name for drive in recording.drives))
+    title = ", ".join(dict.fromkeys(drive.source.resolve().name for drive in recording.drives))
     return templates.get_template("review.html.jinja").render(
         title=title, frame=document.frame, notes=notes, data=data
     )
