@@ -82,7 +82,7 @@ out/compact-earlier/manifest.json:
 out/compact-mirrors/finished: out/large/manifest.json | out/compact-earlier/manifest.json
 	$(TRAIN_IN_PARALLEL) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) \
 		$(DATA)/materials --start out/compact-earlier --unbend 0.1 --teacher $(<D) \
-		--steps 1400 --rate 6e-4 --out $(@D)
+		--steps 1100 --rate 6e-4 --out $(@D)
 	touch $@
 
 out/compact-materials/finished: out/compact-mirrors/finished
@@ -93,7 +93,7 @@ out/large/manifest.json: out/large-materials/finished
 out/compact/manifest.json: out/compact-materials/finished
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
-	$(EXPORT) $(dir $^) $(CHECKED) --terms "$(TERMS)" --out $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) --glass-threshold 0.3 --terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))

@@ -24,6 +24,8 @@ from mirror_training.training.plan import Plan
 
 class LargeRecipe(MirrorRecipe):
     network: Large
+    weight_decay = 0.3
+    """It sees the same few views again and again."""
 
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__(plan, sources, backbone_folder)

@@ -29,12 +29,12 @@ _SETTLED = 0.1
 """From this share of a run on, the batch norms that see only depth keep their statistics."""
 _GLASS_WEIGHT = 0.7
 _OBJECT_WEIGHT = 0.3
-_WEIGHT_DECAY = 0.05
 
 
 class MirrorRecipe(Recipe):
     network: Heads
     largest_gradient = 2.0
+    weight_decay = 0.05
 
     def __init__(self, plan: Plan, sources: Sequence[Source], backbone_folder: Path | None) -> None:
         super().__init__(plan, sources, backbone_folder)
@@ -123,7 +123,7 @@ class MirrorRecipe(Recipe):
         shares = self.rate_shares()
         groups: dict[tuple[float, float, bool], list[Tensor]] = defaultdict(list)
         for weight in (p for p in self.parameters() if p.requires_grad):
-            decay = _WEIGHT_DECAY if weight.ndim > 1 else 0.0
+            decay = self.weight_decay if weight.ndim > 1 else 0.0
             groups[shares.get(weight, 1.0), decay, suits_muon(weight)].append(weight)
         # Fused by group: an optimiser that is fused as a whole must skip fp16's overflows itself.
         return MuonAndAdamW(

@@ -18,10 +18,12 @@ _ADAM_STEP = 0.2
 """The root mean square of a typical step of AdamW, so that one rate serves both."""
 _FEWEST_FILTERS = 12
 """A layer with fewer gives logits, or reads the picture. Those learn better with AdamW."""
+_MOST_INPUTS = 1000
+"""A layer with more reads the backbone. Muon would let it learn the pictures by heart."""
 
 
 def suits_muon(weight: Tensor) -> bool:
-    return weight.ndim == 4 and len(weight) >= _FEWEST_FILTERS
+    return weight.ndim == 4 and len(weight) >= _FEWEST_FILTERS and weight.shape[1] <= _MOST_INPUTS
 
 
 class MuonAndAdamW(AdamW):

@@ -38,7 +38,7 @@ class Plan:
 
 DEFAULTS = {
     "compact": Plan("compact", batch_size=8, rate=1e-3, steps=5000),
-    "large": Plan("large", batch_size=8, rate=2e-3, steps=4000),
+    "large": Plan("large", batch_size=8, rate=3e-3, steps=2500),
     "mirrornet": Plan(
         "mirrornet",
         batch_size=10,
