@@ -93,7 +93,8 @@ out/large/manifest.json: out/large-materials/finished
 out/compact/manifest.json: out/compact-materials/finished
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
-	$(EXPORT) $(dir $^) $(CHECKED) --glass-threshold 0.3 --terms "$(TERMS)" --out $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) --glass-threshold 0.3 --level-glass \
+		--terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))

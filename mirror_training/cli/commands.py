@@ -105,7 +105,7 @@ def export(options: Namespace) -> None:
     from mirror_perception.tools.models import describe, prepare_engine
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
     from mirror_training.export.folders import installing, write_model
-    from mirror_training.export.glass_threshold import with_glass_threshold
+    from mirror_training.export.glass import with_glass_threshold, with_levelled_glass
     from mirror_training.export.samples import read_samples
 
     if options.engine:
@@ -119,6 +119,8 @@ def export(options: Namespace) -> None:
         checkpoint = with_glass_threshold(checkpoint, options.glass_threshold)
     trained_in = list(map(Path, (checkpoint.training or {}).get("folders", ())))
     samples = read_samples(options.frames, trained_in)
+    if options.level_glass:
+        checkpoint = with_levelled_glass(checkpoint, samples.calibration)
     checkpoint = replace(checkpoint, terms=options.terms or checkpoint.terms, training=None)
     target = options.out or installed_folder(checkpoint.network)
     with new_folder(target) if options.out else installing(checkpoint.network, source) as out:

@@ -173,6 +173,11 @@ def _export_options(parser: ArgumentParser) -> None:
         metavar="PROBABILITY",
         help="compact and large: the network's own probability of glass that becomes 0.5",
     )
+    parser.add_argument(
+        "--level-glass",
+        action="store_true",
+        help="compact and large: find glass as readily with depth as without, on the --frames",
+    )
     parser.add_argument("--terms", help="the terms of use, for the manifest")
     _backbone_option(parser)
 

@@ -29,12 +29,18 @@ class Compact(Heads):
         "material.token.",
     )
 
-    def __init__(self, classes: Sequence[str] = (), judges: int = 2, glass: bool = False) -> None:
+    def __init__(
+        self,
+        classes: Sequence[str] = (),
+        judges: int = 2,
+        glass: bool = False,
+        glass_offset: float = 0.0,
+    ) -> None:
         super().__init__(classes, glass)
         self.normalise = Normalise()
         self.backbone = Dinov2(GRID)
         self.depth = DepthEmbedding(WIDTH)
-        self.mirror = TunedMirrorHead(_FEATURES, judges, len(self.surfaces))
+        self.mirror = TunedMirrorHead(_FEATURES, judges, len(self.surfaces), glass_offset)
         self.material = MaterialHead(_FEATURES, len(classes)) if classes else None
 
     def frozen_tokens(self, image: Tensor, run: RunBlock = Block.forward) -> Tensor:

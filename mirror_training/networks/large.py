@@ -42,11 +42,17 @@ class Large(Heads):
     name = "large"
     frozen_backbone: Backbone = DINOV2_BASE.reading(LAYERS)
 
-    def __init__(self, classes: Sequence[str] = (), judges: int = 2, glass: bool = False) -> None:
+    def __init__(
+        self,
+        classes: Sequence[str] = (),
+        judges: int = 2,
+        glass: bool = False,
+        glass_offset: float = 0.0,
+    ) -> None:
         super().__init__(classes, glass)
         self.standard = Standardise()
         self.encoder = Encoder()
-        self.mirror = FrozenMirrorHead(_FEATURES, judges, len(self.surfaces))
+        self.mirror = FrozenMirrorHead(_FEATURES, judges, len(self.surfaces), glass_offset)
         self.material = MaterialHead(_FEATURES, len(classes)) if classes else None
 
     def tensors(self, inputs: Mapping[str, Array]) -> dict[str, Tensor]:

@@ -36,6 +36,11 @@ def depth_cues(depth: Tensor) -> Tensor:
     return torch.cat([valid, *(contrast.tanh() * valid for contrast in contrasts)], dim=1)
 
 
+def _has_depth(cues: Tensor) -> Tensor:
+    """(N, 1, 1, 1): 1 or 0."""
+    return cues[:, :1].amax((2, 3), keepdim=True)
+
+
 class DepthEmbedding(nn.Module):
     """What depth adds to each of the backbone's tokens. It starts as nothing."""
 
@@ -52,8 +57,7 @@ class DepthEmbedding(nn.Module):
         grid = self.stem(cues)
         for block in self.context:
             grid = grid + block(grid)
-        has_depth = cues[:, :1].amax((2, 3), keepdim=True)
-        return self.out(grid * has_depth * _TOKEN_SCALE), self.guess(grid)
+        return self.out(grid * _has_depth(cues) * _TOKEN_SCALE), self.guess(grid)
 
 
 class Opinion(NamedTuple):
@@ -95,9 +99,12 @@ class MirrorHead(nn.Module, ABC):
     With so few real mirrors to learn from, each judge has faults of its own, which the mean lacks.
     """
 
-    def __init__(self, features: int, judges: int, surfaces: int) -> None:
-        """`surfaces` is 1 for mirrors alone, and 2 with glass."""
+    def __init__(self, features: int, judges: int, surfaces: int, glass_offset: float) -> None:
+        """`surfaces` is 1 for mirrors alone, and 2 with glass. `glass_offset` is added to the logit
+        of glass in a frame that has depth."""
         super().__init__()
+        offsets = torch.tensor([0.0, glass_offset])[:surfaces, None, None]
+        self.offsets = nn.Buffer(offsets, persistent=False)
         self.judges = nn.ModuleList(_Judge(features, surfaces) for _ in range(judges))
 
     def forward(self, features: Tensor, image: Tensor, cues: Tensor) -> dict[str, Tensor]:
@@ -113,7 +120,7 @@ class MirrorHead(nn.Module, ABC):
         coarse = verdicts.detach().mean(dim=1)
         color = resized(image.float().permute(0, 3, 1, 2), cues) / 64 - 2
         detail = self.detail(features, opinions[0], coarse, color)
-        surfaces = resized(coarse, detail) + detail
+        surfaces = resized(coarse + _has_depth(cues) * self.offsets, detail) + detail
         return {"surfaces": surfaces, "verdicts": verdicts, "objects": objects}
 
     @abstractmethod
@@ -124,8 +131,8 @@ class MirrorHead(nn.Module, ABC):
 class TunedMirrorHead(MirrorHead):
     """For tuned tokens, which already know where in them an outline runs."""
 
-    def __init__(self, features: int, judges: int, surfaces: int) -> None:
-        super().__init__(features, judges, surfaces)
+    def __init__(self, features: int, judges: int, surfaces: int, glass_offset: float) -> None:
+        super().__init__(features, judges, surfaces, glass_offset)
         self.color = _block(3, 8, stride=2)
         self.narrow = _block(96, 32, kernel=1)
         self.middle = nn.Sequential(_block(32 + 32, 32), _block(32, 16, kernel=1))
@@ -142,8 +149,8 @@ class TunedMirrorHead(MirrorHead):
 class FrozenMirrorHead(MirrorHead):
     """For frozen tokens. It unfolds each into its quarters, and looks longer at the colours."""
 
-    def __init__(self, features: int, judges: int, surfaces: int) -> None:
-        super().__init__(features, judges, surfaces)
+    def __init__(self, features: int, judges: int, surfaces: int, glass_offset: float) -> None:
+        super().__init__(features, judges, surfaces, glass_offset)
         self.fine_color = nn.Sequential(_block(3, 12, stride=2), _block(12, 12))
         self.middle_color = _block(12, 24, stride=2)
         self.from_judge = _block(96, 4 * 32, kernel=1)

@@ -61,6 +61,22 @@ def test_fine_tuning_computes_no_feature_twice_and_keeps_the_materials(work, tmp
     assert {name.partition(".")[0] for name in changed} == {"mirror"}
 
 
+def test_a_run_that_another_optimiser_began_is_resumed(work, tmp_path):
+    stopped = Checkpoint.load(work / "run")
+    stopped.training["step"] -= 1
+    del stopped.training["optimizer"]["param_groups"][2:]
+    stopped.save(tmp_path / "checkpoint.pt")
+    assert training("train", "large", work / "clip", *SCHEDULE, "--resume", "--out", tmp_path) == 0
+    assert Checkpoint.load(tmp_path).training["step"] == stopped.training["step"] + 1
+
+
+def test_the_frames_that_an_earlier_run_kept_back_still_serve_for_calibration(work, tmp_path):
+    other = shutil.copytree(work / "clip", tmp_path / "other")
+    options = "--start", work / "run", "--steps", 1, "--batch-size", 2, "--out", tmp_path / "run"
+    assert training("train", "large", other, *options) == 0
+    assert Checkpoint.load(tmp_path / "run").training["folders"] == [str(other), str(work / "clip")]
+
+
 def test_it_teaches_compact_on_frames_without_labels(work, tmp_path):
     frames = small_clip(tmp_path / "frames")
     shutil.rmtree(frames / "mask")
