@@ -55,6 +55,9 @@ REAL := $(addprefix out/data/real/,homes public rooms)
 PLACES := $(addprefix out/data/places/,studios shops hotels lifts glaziers glass)
 RENDERED := out/data/robot out/data/cases
 CHECKED := $(addprefix --frames out/data/,real/homes real/rooms places/studios places/glass)
+# Held-out sources gave the thresholds. Blending leaves compact unsure of glass.
+large_EXPORT := --glass-threshold 0.3
+compact_EXPORT := --glass-threshold 0.1 --blend out/compact-earlier:0.5 --blend out/compact-0.6.0:0.25
 SUFFIX := $(if $(filter large,$(MODEL)),-large)
 
 out/data/robot:
@@ -74,10 +77,13 @@ out/large-materials/finished: out/large-mirrors/finished
 	$(TRAIN) large $(REAL) $(DATA)/materials --start $(<D) --materials-only --out $(@D)
 	touch $@
 
-# compact goes on from earlier weights, which the Makefile of their commit made.
-out/compact-earlier/manifest.json:
+# compact goes on from the weights of an earlier commit, whose own Makefile made them. It ends as
+# a blend with those and with release 0.6.0's, which do better on a depth camera's frames.
+out/compact-earlier/manifest.json: COMMIT := 972c3c5
+out/compact-0.6.0/manifest.json: COMMIT := 6350f25
+out/compact-earlier/manifest.json out/compact-0.6.0/manifest.json:
 	mkdir -p $(@D)
-	git archive 972c3c5:mirror_perception/data/compact | tar -x -C $(@D)
+	git archive $(COMMIT):mirror_perception/data/compact | tar -x -C $(@D)
 
 out/compact-mirrors/finished: out/large/manifest.json | out/compact-earlier/manifest.json
 	$(TRAIN_IN_PARALLEL) compact $(PLACES) $(REAL) out/data/real/unlabelled $(RENDERED) \
@@ -90,11 +96,10 @@ out/compact-materials/finished: out/compact-mirrors/finished
 	touch $@
 
 out/large/manifest.json: out/large-materials/finished
-out/compact/manifest.json: out/compact-materials/finished
+out/compact/manifest.json: out/compact-materials/finished | out/compact-0.6.0/manifest.json
 out/large/manifest.json out/compact/manifest.json:
 	rm -rf $(@D)
-	$(EXPORT) $(dir $^) $(CHECKED) --glass-threshold 0.3 --level-glass \
-		--terms "$(TERMS)" --out $(@D)
+	$(EXPORT) $(dir $^) $(CHECKED) $($(@D:out/%=%)_EXPORT) --level-glass --terms "$(TERMS)" --out $(@D)
 
 weights:
 	$(if $(filter yes no,$(RESEARCH)),,$(error RESEARCH must be yes or no))

@@ -51,7 +51,7 @@ def _mask(kind: Kind, seen: Sequence[Projection], depth: Depth) -> Array:
         elif not each.is_from_behind:
             _add(mask, each, each.glass & ~in_opening(each.depth, openings))
     # The holes along the edges of a thing before the glass are not the glass.
-    side = 2 * round(_EDGE_HOLES * mask.shape[1]) + 1
+    side = 2 * round(_EDGE_HOLES * depth.metres.shape[1]) + 1
     glass = (mask & ~depth.too_near).view(np.uint8)
     return np.asarray(cv2.morphologyEx(glass, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0)
 

@@ -104,6 +104,7 @@ def export(options: Namespace) -> None:
     from mirror_perception.inference.models.model import Model
     from mirror_perception.tools.models import describe, prepare_engine
     from mirror_training.checkpoint import FILE_NAME, Checkpoint
+    from mirror_training.export.blending import blended
     from mirror_training.export.folders import installing, write_model
     from mirror_training.export.glass import with_glass_threshold, with_levelled_glass
     from mirror_training.export.samples import read_samples
@@ -115,6 +116,8 @@ def export(options: Namespace) -> None:
     if not source.exists():
         raise InputError(f"{options.source} is neither a training run nor an installed model")
     checkpoint = Checkpoint.load(source, options.backbone_folder)
+    for earlier, share in options.blend:
+        checkpoint = blended(checkpoint, Checkpoint.load(earlier, options.backbone_folder), share)
     if options.glass_threshold:
         checkpoint = with_glass_threshold(checkpoint, options.glass_threshold)
     trained_in = list(map(Path, (checkpoint.training or {}).get("folders", ())))

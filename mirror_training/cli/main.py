@@ -168,6 +168,14 @@ def _export_options(parser: ArgumentParser) -> None:
         "--engine", action="store_true", help="build this machine's TensorRT engine"
     )
     parser.add_argument(
+        "--blend",
+        type=_share_of_model,
+        action="append",
+        default=[],
+        metavar="DIR:SHARE",
+        help="move the weights this share of the way back to a model that they were trained from",
+    )
+    parser.add_argument(
         "--glass-threshold",
         type=within(0.01, 0.99),
         metavar="PROBABILITY",
@@ -211,6 +219,11 @@ def _frames_option(parser: ArgumentParser) -> None:
         help="real frames or photos, for INT8 and to check every precision; those with mask/ also "
         "calibrate mirror_threshold. It can be given several times",
     )
+
+
+def _share_of_model(text: str) -> tuple[Path, float]:
+    folder, _, share = text.rpartition(":")
+    return Path(folder), within(0.01, 0.99)(share)
 
 
 def _backbone_option(parser: ArgumentParser) -> None:
