@@ -67,4 +67,4 @@ def test_colour_depth_and_mask_stay_in_register_whatever_their_sizes():
 def test_a_few_pictures_of_one_kind_give_way_to_others_with_masks_only():
     chances = Mixture(entries(100, True) + entries(4, False) + entries(500, None)).chances
     assert chances[0] == pytest.approx(chances[100])
-    assert chances[104:].sum() == pytest.approx(0.08 / (0.38 + 0.14 + 0.08))
+    assert chances[104:].sum() == pytest.approx(0.04 / (0.37 + 0.15 + 0.04))
