@@ -24,7 +24,7 @@ from support.walls import mirror_scene
 
 COLOR, DEPTH = mirror_scene()
 MOUNT, ORIGIN = rigid((0, 0, 0), (0, 0, 1)) @ OPTICAL, rigid((0, 0, 0.4), (1.0, -0.5, 0))
-OUTPUTS = ("depth/image", "mirrors", "scan")
+OUTPUTS = ("depth/image", "mask", "mirrors", "scan")
 
 
 def links(has_map=True, mount=MOUNT):
