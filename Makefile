@@ -126,9 +126,12 @@ out/fitting/cases:
 	$(BIN)/mirror-training render --scene cases --seed 2 --count 340 --samples 1 --width 400 \
 		--height 300 --out $@
 
-# Fits the weights that choose a mirror's plane again. docs/geometry.md has more.
+# Fits the weights that choose a mirror's plane again, and then the map's classifier.
+# docs/geometry.md and docs/estimator.md have more.
 fitting:
 	@$(MAKE) --no-print-directory setup EXTRAS=training
 	@$(MAKE) --no-print-directory out/fitting/flat out/fitting/cases out/data/robot
 	$(BIN)/mirror-training fit out/fitting/flat out/fitting/cases out/data/robot \
 		--out mirror_perception/data/fitting.json
+	$(BIN)/mirror-training fit-classifier $(DATA)/rooms/train out/fitting/flat out/data/robot \
+		--out mirror_perception/data/classifier.json

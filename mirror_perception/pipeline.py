@@ -4,12 +4,11 @@ This is the only place that puts the steps together. The node, `run`, `bench` an
 only in when they call them.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import MotionLostError
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.mirror import Sighting
 from mirror_perception.core.settings import Settings
 from mirror_perception.correction.result import Result, corrected
 from mirror_perception.detection.depth_monitor import check_unit
@@ -18,6 +17,8 @@ from mirror_perception.detection.segmenter import Segmentation, Segmenter
 from mirror_perception.fitting.locate import Detections
 from mirror_perception.fitting.upright import locate_upright
 from mirror_perception.mapping.localiser import Localiser
+from mirror_perception.mapping.proposals import Proposals
+from mirror_perception.mapping.single_frame import judge_alone
 from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.mapping.update import Matches
 from mirror_perception.mapping.view import View
@@ -33,7 +34,8 @@ class Observation:
     seen: Segmentation
     detections: Detections | None = None
     """None if no mirror could be looked for."""
-    faint: list[Sighting] = field(default_factory=list)
+    proposals: Proposals | None = None
+    """Of a frame of a video."""
     matches: Matches | None = None
 
 
@@ -50,7 +52,8 @@ class Pipeline:
         self.settings, self.map = settings or Settings(), surface_map
         self.segmenter = segmenter or Segmenter(self.settings)
         self.localiser = None if surface_map is None else Localiser(surface_map)
-        self.floor, self._can_detect = FloorEstimator(), "mirror" in self.segmenter.networks
+        self.floor = FloorEstimator()
+        self.can_detect = "mirror" in self.segmenter.networks
 
     def process(self, frame: Frame, *, mask: Array | None = None, materials: bool = True) -> Result:
         """`mask`, (H, W) bool, stands in for the mirror network."""
@@ -70,34 +73,41 @@ class Pipeline:
         self, frame: Frame, *, mask: Array | None = None, materials: bool = True
     ) -> Segmentation:
         """This and `fit` may run on another thread, and on some frames only."""
-        self._can_detect |= mask is not None
+        self.can_detect |= mask is not None
         return self.segmenter.segment(frame, mask=mask, materials=materials)
 
     def fit(self, frame: Frame, view: View | None, seen: Segmentation) -> Observation:
         is_blind = view is not None and view.picture not in _USABLE and not seen.is_given
-        if frame.depth is None or frame.camera is None or not self._can_detect or is_blind:
+        if frame.depth is None or frame.camera is None or not self.can_detect or is_blind:
             return Observation(seen)
-        images = frame.depth.metres, frame.camera, frame.color, frame.mount
-        faint = locate_upright(seen.faint(), *images).sightings if view else []
-        return Observation(seen, locate_upright(seen.mask, *images, seen.probability), faint)
+        images = frame.depth.metres, frame.camera, frame.mount
+        detections = locate_upright(seen.mask, *images, seen.probability)
+        if view is None:
+            return Observation(seen, detections)
+        faint = locate_upright(seen.faint(), *images).sightings
+        proposals = Proposals.of(view, detections.sightings, faint, seen.glass).with_holes(view)
+        return Observation(seen, detections, proposals)
 
     def update(self, view: View | None, observation: Observation) -> Observation:
         """The view may be some frames old by now."""
         if self.map is None or view is None:
             return observation
-        matches = self.map.update(view, observation.detections, observation.faint)
-        return replace(observation, matches=matches)
+        return replace(observation, matches=self.map.update(view, observation.proposals))
 
     def correct(self, frame: Frame, view: View | None, own: Observation | None = None) -> Result:
         """`own` is the frame's own observation, if it has one. Raises MotionLostError when a
         surface may be in view, but where is not known."""
-        seen, detections = own.seen if own else None, (own and own.detections) or Detections()
+        seen = own.seen if own else None
+        detections = (own and own.detections) or Detections()
         if self.map is None or view is None:
-            return corrected(frame, detections.sightings, seen, detections.rejections)
-        if not self._can_detect and not self.map.is_localised:
+            judged = judge_alone(frame, detections)
+            return corrected(
+                frame, judged.numbered(), seen, detections.rejections + judged.rejections
+            )
+        if not self.can_detect and not self.map.is_localised:
             raise MotionLostError(f"there is no mirror model, and no pose in {self.map.frame!r}")
         matches = (own and own.matches) or Matches()
-        rejections = [*detections.rejections, *matches.rejections]
+        rejections = detections.rejections + matches.rejections
         result = corrected(frame, self.map.cast(view, matches), seen, rejections)
         assert result.depth is not None
         mount = self.floor.update(frame, result.depth, result.mask)

@@ -15,49 +15,27 @@ from mirror_perception.mapping.surface_map import SurfaceMap
 from mirror_perception.mapping.view import dilated
 from mirror_perception.messages import stamp_of
 from mirror_perception.recordings.bags.reading import open_bag
+from mirror_training.evaluation.floor_plans import NEAR_ENOUGH, closed_doorways, ends_of, errors
 from mirror_training.scenes import building
 from mirror_training.scenes.drive_bag import LIDAR_RANGE, START, Route
 from mirror_training.scenes.render import Renderer
 
-PLAN, CELL, NEAR_ENOUGH = building.PLAN, 0.05, 0.1
+PLAN = building.PLAN
+CELL = 0.05
 X, Y = (np.arange(-LIDAR_RANGE, side + LIDAR_RANGE, CELL) + CELL / 2 for side in PLAN.size)
 UNKNOWN = -1
 TOPICS = {"raw": "/scan", "corrected": "/mirror_perception/lidar/scan"}
 
 
 def score_map(path: Path) -> str:
-    solid = [each.outline[:, :2] for each in SurfaceMap.load(path).mirrors() if each.is_solid]
-    found = [_ends(each) for each in solid]
-    errors = {
-        name: min((_error(each, PLAN.glass_of(name)) for each in found), default=np.inf)
-        for name in PLAN.mirrors
-    }
-    doors = [PLAN.ends_of(*door[:3]) for door in PLAN.doorways]
-    closed = sum(any(_blocks(each, door) for each in found) for door in doors)
-    right = [error for error in errors.values() if error <= NEAR_ENOUGH]
-    lines = [f"{name:<22}{error:.3f} m" for name, error in errors.items()]
-    lines.append(f"Both ends within {NEAR_ENOUGH} m: {len(right)} of {len(errors)} mirrors")
-    lines.append(f"Surfaces: {len(found)}. Doorways closed: {closed} of {len(doors)}")
+    found = [ends_of(each.outline) for each in SurfaceMap.load(path).mirrors() if each.is_solid]
+    off = errors(PLAN, found)
+    right = sum(error <= NEAR_ENOUGH for error in off.values())
+    closed = len(closed_doorways(PLAN, found))
+    lines = [f"{name:<22}{error:.3f} m" for name, error in off.items()]
+    lines.append(f"Both ends within {NEAR_ENOUGH} m: {right} of {len(off)} mirrors")
+    lines.append(f"Surfaces: {len(found)}. Doorways closed: {closed} of {len(PLAN.doorways)}")
     return "\n".join(lines)
-
-
-def _ends(corners: Array) -> Array:
-    gaps = np.linalg.norm(corners[:, None] - corners, axis=2)
-    return corners[list(np.unravel_index(gaps.argmax(), gaps.shape))]
-
-
-def _error(found: Array, true: Array) -> float:
-    return min(float(np.linalg.norm(each - true, axis=1).max()) for each in (found, found[::-1]))
-
-
-def _blocks(surface: Array, door: Array) -> bool:
-    """Whether any of it is within 0.5 m before or behind the doorway, and 10 cm within a jamb."""
-    along = (door[1] - door[0]) / (width := np.linalg.norm(door[1] - door[0]))
-    u, gap = (
-        np.array([along, along[::-1] * (1, -1)])
-        @ (np.linspace(surface[0], surface[1], 200) - door[0]).T
-    )
-    return bool(((np.abs(gap) < 0.5) & (u > NEAR_ENOUGH) & (u < width - NEAR_ENOUGH)).any())
 
 
 def lidar_maps(bag_path: Path, drive: str, seed: int) -> dict[str, Array]:

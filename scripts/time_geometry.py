@@ -34,7 +34,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def geometry(mask: Array, raw: Array, camera: Camera, color: Array) -> Depth:
     depth = Depth(raw)
-    return correct(depth, locate(mask, depth.metres, camera, color).sightings)
+    return correct(depth, locate(mask, depth.metres, camera).sightings)
 
 
 def main() -> None:

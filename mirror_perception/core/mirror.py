@@ -1,6 +1,6 @@
 """A mirror as it is published, and the pixels that it covers in one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -19,8 +19,6 @@ class Kind(Enum):
 
 MASK_LEVELS = {Kind.MIRROR: 255, Kind.GLASS: 127}
 """Of each kind of solid surface, in a published mask."""
-LOWEST_SILL = 0.06
-"""Metres. A surface that begins lower may be a doorway."""
 NEAR_OPENING = 0.4
 """Metres from a declared opening's plane within which nothing is a mirror."""
 
@@ -80,6 +78,14 @@ class Sighting:
     """(N, 3): the points of the plane at which the rim holds it."""
     probability: float = 1.0
     """The network's highest in the region."""
+    best_guess: Plane | None = None
+    """The likeliest plane, if none could be established."""
+    detected: Region | None = None
+    """The region before its border was moved to the depth's edge."""
+
+    def as_measured(self) -> "Sighting":
+        """Of a solid thing, such as a picture: it stays in the mask, and keeps its depth."""
+        return replace(self, region=self.detected or self.region, limit=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +95,9 @@ class Rejection:
     region: Region
     reason: str
     probability: float
-    sighting: Sighting | None = None
-    """What it would have been, if it has a plane."""
 
 
-DOORWAY = "the floor runs on through it, as through a doorway"
+DOORWAY = "the depth shows an opening, such as a doorway"
 UNBROKEN = "the depth shows one unbroken surface across it"
 TOO_SMALL = "it is too small to fit a plane to"
 IN_OPENING = "it lies in a declared opening"

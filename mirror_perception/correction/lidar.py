@@ -58,7 +58,7 @@ class BeamCaster:
             is_hit = barrier.contains(points[own])
             if not barrier.is_declared:
                 # Neither a found outline nor a pose is exact, and the wall beside it is solid.
-                is_hit |= barrier.has_plane & (depths[own] > _THROUGH)
+                is_hit |= barrier.has_plane & _adjoining(numbers[own], is_hit, depths[own])
                 if self._openings:
                     fired = numbers[own]
                     places = beams.origins[fired] + beams.directions[fired] * ranges[own, None]
@@ -96,6 +96,14 @@ class BeamCaster:
             if (is_near := np.abs(local[:, 2]) < NEAR_OPENING).any():
                 inside |= is_near & opening.contains(local[:, :2])
         return inside
+
+
+def _adjoining(numbers: Array, is_hit: Array, depths: Array) -> Array:
+    """Of the beams that cross a surface's reach, in their order: those that pass through its wall
+    right beside the glass. Beyond an echo from the wall itself, an opening is a door."""
+    passes = is_hit | (depths > _THROUGH)
+    runs = np.cumsum(~passes | (np.diff(numbers, prepend=numbers[:1]) > 1))
+    return np.asarray(passes & np.isin(runs, runs[is_hit]))
 
 
 def corrected_ranges(

@@ -10,6 +10,10 @@ _LEVEL = np.cos(np.radians(20))
 _FEWEST_READINGS = 10
 _LOWEST_CAMERA = 0.05
 _MOST_UNDER = 0.02
+_FLOOR_ROUGHNESS = 0.02
+"""Metres."""
+_FLOOR_TILT = 0.01
+"""Radians by which a fitted floor may be off."""
 
 
 def find_floor(sampled: SampledFrame) -> Array | None:
@@ -41,3 +45,9 @@ def lowest_level(sampled: SampledFrame) -> Array | None:
 def heights(readings: Readings, floor: Array) -> Array:
     """Metres above the floor."""
     return np.asarray((1 - readings.points @ floor) / np.linalg.norm(floor))
+
+
+def is_on_floor(heights: Array, depths: Array) -> Array:
+    """For readings at these heights above the floor and these depths, both in metres."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.abs(heights) < _FLOOR_ROUGHNESS + _FLOOR_TILT * depths)

@@ -20,20 +20,18 @@ def locate_upright(
     mask: Array,
     metres: Array,
     camera: Camera,
-    color: Array,
     mount: CameraMount | None = None,
     probability: Array | None = None,
 ) -> Detections:
     """As `locate`, with results in the camera's own frame and pixels."""
     if mount is None or not mount.quarter_turns:
-        return locate(mask, metres, camera, color, mount, probability)
+        return locate(mask, metres, camera, mount, probability)
     turns = mount.quarter_turns
     upright = camera.turned(-turns)
     found = locate(
         turned_image(mask, -turns),
         turned_image(metres, -turns),
         upright,
-        turned_image(color, -turns),
         replace(mount, roll=mount.roll - turns * np.pi / 2),
         None if probability is None else turned_image(probability, -turns),
     )
@@ -63,9 +61,10 @@ def _sighting(sighting: Sighting, camera: Camera, turns: int) -> Sighting:
         region=_region(sighting.region, camera, turns),
         limit=None if sighting.limit is None else turned_image(sighting.limit, turns),
         support=sighting.support @ rotation.T,
+        best_guess=sighting.best_guess and sighting.best_guess.moved(motion),
+        detected=sighting.detected and _region(sighting.detected, camera, turns),
     )
 
 
 def _rejection(rejection: Rejection, camera: Camera, turns: int) -> Rejection:
-    sighting = rejection.sighting and _sighting(rejection.sighting, camera, turns)
-    return replace(rejection, region=_region(rejection.region, camera, turns), sighting=sighting)
+    return replace(rejection, region=_region(rejection.region, camera, turns))

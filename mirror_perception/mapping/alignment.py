@@ -13,6 +13,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import ray_limits
 from mirror_perception.core.depth import tolerance
 from mirror_perception.core.pose import rigid
+from mirror_perception.mapping.crossing import WALL_RELIEF
 from mirror_perception.mapping.grid import GLASS, UNKNOWN
 from mirror_perception.mapping.projection import SURE_RANGE
 from mirror_perception.mapping.surface import Surface, flattened, is_behind, lifted
@@ -53,7 +54,7 @@ def align(surface: Surface, to_camera: Array, view: View, slack: float) -> Align
     lever = _HEADING_ERROR * min(float(np.ptp(surface.outline[:, 0])), SURE_RANGE)
     # Where the wall is read depends on where it is thought to be, so it is read again.
     for search in (reach + lever, _SEARCH[0]):
-        if (wall := find_wall(surface, to_camera @ correction, view, search)) is None:
+        if (wall := _find_wall(surface, to_camera @ correction, view, search)) is None:
             break
         centre, (offset, yaw, pitch), noise = wall
         offset -= surface.wall
@@ -75,7 +76,13 @@ def align(surface: Surface, to_camera: Array, view: View, slack: float) -> Align
     return Alignment(correction, rigid((0, 0, 0), (0, 0, step)) if abs(step) < _SEARCH[0] else None)
 
 
-def find_wall(
+def measure_wall(surface: Surface, to_camera: Array, view: View) -> float | None:
+    """Metres by which the wall around a surface stands in front of its glass."""
+    wall = _find_wall(surface, to_camera, view, WALL_RELIEF)
+    return None if wall is None else float(np.clip(wall[1][0], -WALL_RELIEF, WALL_RELIEF))
+
+
+def _find_wall(
     surface: Surface, to_camera: Array, view: View, reach: float
 ) -> tuple[Array, Array, float] | None:
     """The plane that most readings of the WALL cells lie on: their centre; its offset there, and

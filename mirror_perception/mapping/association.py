@@ -1,67 +1,77 @@
-"""Which surface of the map a detection is of."""
+"""Data association: which surface of the map a proposal is of."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
 
 import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.depth import tolerance
-from mirror_perception.core.mirror import NEAR_OPENING, Kind, Sighting
-from mirror_perception.mapping.grid import PANE_GAP
+from mirror_perception.core.mirror import NEAR_OPENING, Kind
+from mirror_perception.mapping.crossing import WALL_RELIEF, Crossing
 from mirror_perception.mapping.projection import Projection
-from mirror_perception.mapping.surface import flattened
-from mirror_perception.mapping.view import dilated
+from mirror_perception.mapping.proposals import Proposal, bar_pixels
+from mirror_perception.mapping.states import LIKELY
+from mirror_perception.mapping.surface import LEAST_SLACK, flattened
+from mirror_perception.mapping.view import dilated, overlap, sample_of
 
-_PARALLEL = np.cos(np.radians(15))
-_SAME_PLANE = 0.04
-"""Of the range."""
-_LEAST_OVERLAP, _SAME_OUTLINE, _COVERED = 0.3, 0.7, 0.7
+_SAMPLES = 60
+_SAME_RANGE = 0.75
+"""The ratio of two ranges down to which they can be two fits of one surface."""
+_COVERED = 0.7
+"""Of a proposal, that a declared surface must take in."""
 _SAME_WIDTH = 0.25
+"""The share by which two widths of one surface may differ."""
 
 
-def match(sighting: Sighting, mask: Array, seen: Sequence[Projection]) -> Projection | None:
-    """`mask` is the sighting's, at the coarse size."""
+class Relation(IntEnum):
+    """From the weakest to the closest."""
+
+    SEEN_IN_IT = auto()
+    """The proposal is part of what the surface shows, or has no plane of its own."""
+    OTHER_PLANE = auto()
+    """It has the surface's outline, but was fitted elsewhere."""
+    SAME_PLANE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    seen: Projection
+    relation: Relation
+    shared: float
+    """The pixels that both have, as a share of the smaller one's."""
+
+
+def associate(proposal: Proposal, crossing: Crossing, seen: Sequence[Projection]) -> Match | None:
+    """`crossing` is of the proposal's plane."""
     # The other side of a wall may have a mirror of its own.
-    seen = [each for each in seen if each.surface.is_declared or not each.is_from_behind]
-    if sighting.mirror.plane is None:
-        matches = [each for each in seen if _may_be_rim_of(sighting, mask, each)]
-    else:
-        matches = [
-            each for each in seen if each.surface.has_plane and _agrees(sighting, mask, each)
-        ]
+    facing = [each for each in seen if each.surface.is_declared or not each.is_from_behind]
+    matches = [
+        Match(each, relation, overlap(proposal.mask, each.glass))
+        for each in facing
+        if each.surface.kind is not Kind.OPENING and (relation := _relate(proposal, crossing, each))
+    ]
 
-    def merit(each: Projection) -> tuple[bool, ...] | tuple[float, ...]:
-        surface, shared = each.surface, overlap(mask, each.glass)
-        return surface.has_plane, surface.is_declared, shared > 0, surface.is_solid, shared
+    def merit(match: Match) -> tuple[float, ...]:
+        surface = match.seen.surface
+        is_solid_here = surface.is_solid and surface.has_plane and match.shared > 0
+        return surface.is_declared, is_solid_here, match.relation, match.shared
 
-    return max(
-        (each for each in matches if each.surface.kind is not Kind.OPENING), key=merit, default=None
-    )
+    return max(matches, key=merit, default=None)
 
 
-def overlap(first: Array, second: Array) -> float:
-    """As a share of the smaller of the two."""
-    smaller = min(int(first.sum()), int(second.sum()))
-    return float(np.count_nonzero(first & second) / max(smaller, 1))
-
-
-def has_same_outline(mask: Array, seen: Projection) -> bool:
-    """Whether a detection on another plane is more likely this surface, fitted differently."""
-    shown = seen.extended & (mask | ~seen.hidden)
-    return bool((mask & shown).sum() > _SAME_OUTLINE * (mask | shown).sum())
-
-
-def displacement(sighting: Sighting, mask: Array, seen: Projection) -> float:
-    """Metres along u by which drift has moved a surface away from a detection of its own width."""
-    found, (low, high) = (
-        flattened(sighting.mirror.outline, seen.to_camera)[:, 0],
-        seen.surface.bounds[:, 0],
-    )
-    is_whole = not (mask[:, 0].any() or mask[:, -1].any())
-    if not is_whole or abs(np.ptp(found) / max(high - low, 1e-3) - 1) > _SAME_WIDTH:
+def displacement(proposal: Proposal, crossing: Crossing, seen: Projection) -> float:
+    """Metres along u by which drift has moved a surface away from a proposal of its own width."""
+    mask = proposal.mask
+    if seen.slack < 2 * LEAST_SLACK or mask[:, 0].any() or mask[:, -1].any():
+        return 0.0
+    found = flattened(crossing.points(np.flatnonzero(mask)), seen.to_camera)[:, 0]
+    low, high = seen.surface.bounds[:, 0]
+    if not abs(np.ptp(found) / max(high - low, 1e-3) - 1) < _SAME_WIDTH:
         return 0.0
     shift = float(found.min() + found.max() - low - high) / 2
-    return shift if 0.1 < abs(shift) < seen.slack else 0.0
+    return shift if 2 * LEAST_SLACK < abs(shift) < seen.slack else 0.0
 
 
 def in_opening(depth: Array, openings: Sequence[Projection]) -> Array:
@@ -74,24 +84,41 @@ def in_opening(depth: Array, openings: Sequence[Projection]) -> Array:
     return inside
 
 
-def _agrees(sighting: Sighting, mask: Array, seen: Projection) -> bool:
-    assert sighting.mirror.plane is not None
-    outline, surface = sighting.mirror.outline, seen.surface
-    local, depth = flattened(outline, seen.to_camera), outline[:, 2].mean()
-    allowed = max(_SAME_PLANE * depth, 0.04 + float(tolerance(depth))) + max(seen.slack - 0.05, 0)
-    is_parallel = np.dot(sighting.mirror.plane.normal, seen.plane.normal) > _PARALLEL
-    # A sliver's direction is poorly known, but all of it is near the right plane.
-    if np.abs(local[:, 2]).mean() > allowed or not (is_parallel or np.ptp(local[:, 2]) < 0.2):
-        return False
-    if surface.is_declared:
-        return bool((mask & dilated(seen.glass, 2)).sum() > _COVERED * mask.sum())
-    low, high = surface.bounds
-    gap = np.maximum(low - local[:, :2].max(axis=0), local[:, :2].min(axis=0) - high).max()
-    return bool(gap < PANE_GAP or displacement(sighting, mask, seen))
+def _relate(proposal: Proposal, crossing: Crossing, seen: Projection) -> Relation | None:
+    mask = proposal.mask
+    surface = seen.surface
+    is_whole = 2 * (mask & seen.glass).sum() > (seen.glass & ~seen.hidden).sum()
+    if not surface.is_listed and surface.chances.barrier < LIKELY and not is_whole:
+        # What speaks against all of a candidate need not hold for a part of it.
+        return None
+    if proposal.is_fitted and surface.has_plane and _is_coplanar(mask, crossing, seen):
+        if surface.is_declared:
+            is_covered = (mask & dilated(seen.glass, 2)).sum() > _COVERED * mask.sum()
+            return Relation.SAME_PLANE if is_covered else None
+        touches = (dilated(seen.glass, 1 + 2 * bar_pixels(crossing, mask)) & mask).any()
+        return Relation.SAME_PLANE if touches or displacement(proposal, crossing, seen) else None
+
+    both = mask & seen.glass
+    if overlap(mask, seen.glass) < 1 / 2:
+        return None
+    if not surface.has_plane:
+        return Relation.OTHER_PLANE
+    ratios = crossing.depth[both] / seen.depth[both]
+    with np.errstate(invalid="ignore"):
+        is_before = np.mean(ratios < _SAME_RANGE) > 1 / 2
+        is_beyond = np.mean(ratios > 1 / _SAME_RANGE) > 1 / 2
+    is_inside = 2 * both.sum() > mask.sum()
+    if is_inside and is_whole and not surface.is_solid and proposal.confidence < surface.confidence:
+        # A poor fit does not make a known doorway something new.
+        return Relation.SEEN_IN_IT
+    if is_before or (is_beyond and not (surface.is_solid and is_inside)):
+        return None
+    if proposal.is_fitted and is_whole and not surface.is_declared:
+        return Relation.OTHER_PLANE
+    return Relation.SEEN_IN_IT if is_inside or not proposal.is_fitted else None
 
 
-def _may_be_rim_of(sighting: Sighting, mask: Array, seen: Projection) -> bool:
-    if overlap(mask, seen.glass) < _LEAST_OVERLAP:
-        return False
-    rim = sighting.mirror.outline[:, 2].min(initial=np.inf)
-    return not seen.surface.has_plane or bool(rim > 0.8 * seen.depth[mask & seen.glass].min())
+def _is_coplanar(mask: Array, crossing: Crossing, seen: Projection) -> bool:
+    points = crossing.points(sample_of(mask, _SAMPLES))
+    allowed = tolerance(points[:, 2]) + WALL_RELIEF + max(seen.slack - LEAST_SLACK, 0)
+    return bool(np.mean(np.abs(flattened(points, seen.to_camera)[:, 2]) / allowed) < 1)

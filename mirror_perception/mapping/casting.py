@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-import cv2
 import numpy as np
 
-from mirror_perception.core.arrays import Array
 from mirror_perception.core.mirror import RangeSource, Sighting
 from mirror_perception.core.regions import Region
 from mirror_perception.mapping.association import in_opening
 from mirror_perception.mapping.projection import Projection
-from mirror_perception.mapping.view import View, dilated, opened
+from mirror_perception.mapping.view import dilated, opened
 
 
 def cast(
@@ -23,7 +21,7 @@ def cast(
     glass, regions = seen.extended, list(own)
     if own:
         found = np.any([view.coarse.mask_of(region, view.camera) for region in own], axis=0)
-        glass = opened(seen.glass & seen.leaks & ~dilated(found, 2))
+        glass = opened(seen.glass & seen.behind_or_missing & ~dilated(found, 2))
         glass = dilated(glass, 3) & seen.glass if surface.has_plane else np.zeros_like(glass)
     elif seen.is_concealed:
         return None
@@ -37,7 +35,7 @@ def cast(
     limit, inside = seen.depth_in(region.window), region.inside
     inside = inside & np.isfinite(limit)
     if openings and not surface.is_declared:
-        inside &= ~_enlarged(in_opening(seen.depth, openings), view)[region.window]
+        inside &= ~view.enlarged(in_opening(seen.depth, openings))[region.window]
     if surface.source is RangeSource.NOTHING:
         limit = np.full_like(limit, np.nan)
     mirror = surface.as_mirror(seen.to_camera)
@@ -74,7 +72,3 @@ def _shared(*regions: Region) -> list[tuple[slice, ...]] | None:
     if (low >= high).any():
         return None
     return [tuple(map(slice, low - start, high - start)) for start in starts]
-
-
-def _enlarged(coarse: Array, view: View) -> Array:
-    return cv2.resize(coarse.view(np.uint8), view.camera.size, interpolation=cv2.INTER_NEAREST) > 0

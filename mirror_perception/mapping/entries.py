@@ -8,12 +8,12 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.mirror import Kind, SurfaceState
 from mirror_perception.fitting.readings import unit
-from mirror_perception.mapping.evidence import FIRST_EVIDENCE
-from mirror_perception.mapping.grid import IS_FREE, IS_WALL, MARGIN, WALL, OccupancyGrid
+from mirror_perception.mapping.grid import MARGIN, MOST_ODDS, WALL, OccupancyGrid, rectangle
 from mirror_perception.mapping.surface import Surface, flattened, lifted, pose_on
 
-_STORED_WEIGHT = 30.0
-"""As of one sure fit from 2 m."""
+_STORED_WEIGHT = 150.0
+"""As of twelve sure fits from 2 m."""
+SURVEY = "survey"
 _NOTICEABLE = 0.03
 
 
@@ -27,7 +27,8 @@ class Finding:
     wall: tuple[float, ...] = ()
     """If it hangs on one: `Surface.wall`, and the metres of wall to its left, to its right, below
     it and above it."""
-    is_surveyed: bool = False
+    by: str = ""
+    """What wrote the entry, if it was not the node."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Entry:
     name: str = ""
     finding: Finding | None = None
     """None for a surface that a user has declared."""
+
+    @property
+    def is_from_survey(self) -> bool:
+        return self.finding is not None and self.finding.by == SURVEY
 
     def is_like(self, other: "Entry | None") -> bool:
         """Whether the difference is too small to be worth a write."""
@@ -69,31 +74,36 @@ def area_vector(corners: Array) -> Array:
 def surface_of(entry: Entry, number: int, frame: str) -> Surface:
     corners = np.array(entry.outline)
     pose = pose_on(corners.mean(axis=0), unit(area_vector(corners)), np.array([0, 0, 1.0]))
-    outline, finding = flattened(corners, pose)[:, :2], entry.finding
-    grid = OccupancyGrid.around(outline)
+    outline = flattened(corners, pose)[:, :2]
+    finding = entry.finding
     # Below a declared surface there is the floor or a wall, and either gives readings.
-    left, right, below, above = finding.wall[1:] or (0,) * 4 if finding else (0, 0, MARGIN, 0)
-    (u0, v0), (u1, v1) = outline.min(0) - (left, below), outline.max(0) + np.array((right, above))
-    wall = grid.inside(np.array([(u0, v0), (u1, v0), (u1, v1), (u0, v1)]))
-    cells = np.select([grid.inside(outline), wall], [FIRST_EVIDENCE, IS_WALL], IS_FREE)
+    margins = (0, 0, MARGIN, 0) if finding is None else finding.wall[1:] or (0, 0, 0, 0)
+    left, right, below, above = margins
+    bounds = np.array([outline.min(0) - (left, below), outline.max(0) + np.array((right, above))])
+
+    grid = OccupancyGrid.around(outline)
+    is_glass = grid.inside(outline)
+    is_wall = grid.inside(rectangle(bounds)) & ~is_glass
+    grid = grid.updated(np.where(is_glass, MOST_ODDS, -1), MOST_ODDS * is_wall - is_glass)
     state = SurfaceState.CONFIRMED if finding else SurfaceState.DECLARED
-    surface = Surface(number, frame, pose, grid.with_cells(cells), outline, state, entry.kind)
-    surface.name, surface.is_stored = entry.name, True
+    surface = Surface(number, frame, pose, grid, outline, state, entry.kind, entry.name)
+    surface.is_stored = True
     if finding:
-        surface.confidence, surface.holes = finding.confidence, finding.holes
-        surface.is_surveyed = finding.is_surveyed
-        surface.wall, surface.weight = next(iter(finding.wall), None), _STORED_WEIGHT
+        surface.confidence = finding.confidence
+        surface.holes = finding.holes
+        surface.wall = next(iter(finding.wall), None)
+        surface.weight = _STORED_WEIGHT
     return surface
 
 
-def entry_of(surface: Surface) -> Entry:
+def entry_of(surface: Surface, by: str = "") -> Entry:
     """Of a found surface."""
     corners = lifted(surface.outline, surface.pose)
     if area_vector(corners) @ surface.pose[:3, 2] < 0:
         corners = corners[::-1]
     wall = () if surface.wall is None else (surface.wall, *wall_margins(surface))
     numbers = _rounded((surface.confidence, surface.holes or 0, *wall))
-    finding = Finding(surface.id, numbers[0], numbers[1], numbers[2:], surface.is_surveyed)
+    finding = Finding(surface.id, numbers[0], numbers[1], numbers[2:], by)
     return Entry(surface.kind, tuple(map(_rounded, corners)), finding=finding)
 
 
@@ -101,7 +111,7 @@ def wall_margins(surface: Surface) -> list[float]:
     """Metres of solid in its plane: to its left, to its right, below it and above it."""
     grid = surface.grid
     (left, low), (right, high) = np.rint(grid.indices(surface.bounds)).astype(int).clip(min=0)
-    is_wall, is_known = grid.labels == WALL, grid.cells != 0
+    is_wall, is_known = grid.labels == WALL, grid.solid != 0
     across, up = (
         is_wall[part].sum(axis) > 0.5 * is_known[part].sum(axis)
         for axis, part in ((0, np.s_[low : high + 1]), (1, np.s_[:, left : right + 1]))

@@ -11,7 +11,7 @@ import yaml
 from mirror_perception.core.errors import InputError
 from mirror_perception.core.mirror import Kind
 from mirror_perception.fitting.readings import unit
-from mirror_perception.mapping.entries import Entry, Finding, area_vector, upright_outline
+from mirror_perception.mapping.entries import SURVEY, Entry, Finding, area_vector, upright_outline
 
 FORMAT = 1
 _MOST_BYTES, _MOST_SURFACES, _MOST_CORNERS, _DEEPEST = 8_000_000, 10_000, 500, 12
@@ -140,8 +140,8 @@ def _entry(node: yaml.Node) -> Entry:
     if not number.is_integer() or number < 1:
         raise _LineError(found["id"], "id must be a whole number from 1")
     wall = _numbers(found["wall"], 5) if "wall" in found else ()
-    is_surveyed = "by" in found and _text(found["by"]) == "survey"
-    finding = Finding(int(number), confidence, holes, wall, is_surveyed)
+    by = SURVEY if "by" in found and _text(found["by"]) == SURVEY else ""
+    finding = Finding(int(number), confidence, holes, wall, by)
     return Entry(kind, outline, entry.name, finding)
 
 

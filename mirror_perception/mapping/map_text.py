@@ -158,6 +158,6 @@ def _written(entry: Entry, column: int | None) -> str:
     if found := entry.finding:
         wall = f"wall: {list(found.wall)}, " if found.wall else ""
         facts = f"id: {found.id}, confidence: {found.confidence}, holes: {found.holes}, {wall}"
-        facts += "by: survey, " * found.is_surveyed
+        facts += f"by: {found.by}, " if found.by else ""
         lines.append(f"found: {{{facts}check: {checksum(entry)}}}")
     return f"{{{', '.join(lines)}}}" if column is None else f"\n{' ' * column}".join(lines)

@@ -7,18 +7,18 @@ import cv2
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.mapping.grid import GLASS, IS_FREE, PANE_GAP
+from mirror_perception.mapping.grid import GLASS, PANE_GAP
 from mirror_perception.mapping.surface import Surface, flattened, lifted
 from mirror_perception.mapping.view import dilated
 
 _PARALLEL = np.cos(np.radians(8))
 _SAME_PLANE = 0.1
-_SCRAP = 0.15, 0.25
-"""What is left of a surface goes too if it is this share of it, and narrower than these metres."""
+_SCRAP = 0.15
+"""What is left of a surface goes too if it is under this share of it, and is narrow."""
 
 
 def are_one(first: Surface, second: Surface) -> bool:
-    if first.pose[:3, 2] @ second.pose[:3, 2] < _PARALLEL:
+    if first.kind is not second.kind or first.pose[:3, 2] @ second.pose[:3, 2] < _PARALLEL:
         return False
     large, small = sorted((first, second), key=lambda each: -each.grid.area)
     local = flattened(lifted(small.outline, small.pose), large.pose)
@@ -36,14 +36,14 @@ def absorb(surface: Surface, other: Surface) -> None:
     """The plane of the larger one holds."""
     large, small = sorted((surface, other), key=lambda each: -each.grid.area)
     grid = large.grid.including(flattened(lifted(small.outline, small.pose), large.pose)[:, :2])
-    theirs = grid.resampled(small.grid, np.linalg.inv(small.pose) @ large.pose)
-    cells = np.where((grid.cells == 0) | (theirs > grid.cells.clip(min=0)), theirs, grid.cells)
-    surface.pose, surface.grid, surface.wall = large.pose, grid.with_cells(cells), large.wall
-    surface.viewpoints, surface.largest_outline = large.viewpoints, None
-    surface.outline = surface.grid.pieces[0]
-    for name in ("support", "lifetime", "weight", "anchored_at", "placed_at"):
+    surface.grid = grid.joined(small.grid, np.linalg.inv(small.pose) @ large.pose)
+    for name in ("pose", "wall", "floor", "viewpoints", "evidence", "chances"):
+        setattr(surface, name, getattr(large, name))
+    for name in ("trust", "votes", "weight", "detections", "anchored_at", "placed_at"):
         setattr(surface, name, max(getattr(surface, name), getattr(other, name)))
     surface.holes = max(surface.holes or 0, other.holes or 0)
+    surface.largest_outline = None
+    surface.outline = next(iter(surface.grid.pieces), large.outline)
 
 
 def split(surface: Surface) -> list[Surface] | None:
@@ -58,24 +58,26 @@ def split(surface: Surface) -> list[Surface] | None:
     others = [replace(surface, largest_outline=None) for _ in pieces[1:]]
     for each, piece in zip((surface, *others), pieces, strict=True):
         each.outline = piece
-        if len(all_pieces) > 1:
-            _keep_only(each, [other for other in all_pieces if other is not piece])
+        _keep_only(each, [other for other in all_pieces if other is not piece])
     grown = others or _area(surface.outline) > _area(whole)
     surface.largest_outline = surface.outline if grown else whole
     return others
 
 
 def _keep_only(surface: Surface, others: Sequence[Array]) -> None:
+    """Clears its grid of other pieces, and of stray cells."""
     grid = surface.grid
-    gone: Array = np.logical_or.reduce([grid.inside(piece) for piece in others], axis=0)
-    gone = dilated(gone, 2) & (grid.cells >= 0)
-    surface.grid = grid.with_cells(np.where(gone, IS_FREE, grid.cells))
+    is_gone = ~dilated(grid.inside(surface.outline), round(PANE_GAP / grid.size)) & (grid.glass > 0)
+    for piece in others:
+        is_gone |= dilated(grid.inside(piece), 2) & (grid.glass >= 0)
+    if is_gone.any():
+        surface.grid = grid.with_glass(is_gone, -1)
 
 
 def _is_scrap(piece: Array, whole: Array) -> bool:
     area = _area(piece)
     thickness = area / max(np.ptp(piece, axis=0).max(), 1e-3)
-    return len(piece) < 3 or (area < _SCRAP[0] * _area(whole) and thickness < _SCRAP[1])
+    return len(piece) < 3 or (area < _SCRAP * _area(whole) and thickness < PANE_GAP)
 
 
 def _area(polygon: Array) -> float:

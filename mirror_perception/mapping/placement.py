@@ -3,19 +3,16 @@
 import numpy as np
 
 from mirror_perception.core.arrays import Array
-from mirror_perception.core.mirror import SurfaceState
 from mirror_perception.core.pose import Pose, transformed
-from mirror_perception.mapping.grid import IS_FREE
+from mirror_perception.mapping.passage import LONGEST_STEP, open_passage, passage_through
 from mirror_perception.mapping.store import SurfaceStore
-from mirror_perception.mapping.surface import Surface, flattened
-from mirror_perception.mapping.trajectory import size_of_motion
+from mirror_perception.motion.trajectory import size_of_motion
 
 _NOTICEABLE_JUMP = 0.1
-_LONGEST_STEP = 1.0
-"""Metres from one frame to the next. A longer one is no drive."""
-_PASSAGE, _CLEAR_OF_IT, _HALF_WIDTH, _DOOR_WIDTH = 1.0, 0.25, 0.4, 1.5
-"""Metres: the stretch of path that is looked at, how far before and behind a surface it must
-start and end, what a robot clears to either side, and the widest surface that goes whole."""
+_LARGE_JUMP = 0.5
+"""Metres. Keyframes from before a larger one no longer show the room where it is."""
+_PASSAGE = 1.2
+"""Metres: the stretch of path in which a passage through a surface is looked for."""
 
 
 class Placement:
@@ -25,7 +22,6 @@ class Placement:
         """The camera's latest."""
         self._links: dict[str, Pose] = {}
         """Where the origin of each frame that has been left lies in a later one."""
-        self._driven = 0.0
 
     def current(self, pose: Pose) -> Pose:
         """A pose of some frames ago, after the corrections that have come since."""
@@ -47,11 +43,18 @@ class Placement:
             trajectory.restart()
         self.pose = pose
         trajectory.advance(step if step < np.inf else 0.0, pose.position)
-        self._driven = self._driven + step if step < _LONGEST_STEP else 0.0
-        if self._driven > _PASSAGE and pose.epoch is None:
-            start = trajectory.position_before(_PASSAGE)
-            for surface in self._store.index(pose.frame).near(pose.position, _PASSAGE):
-                self._drive_through(surface, start, pose.position)
+        if 0 < step < LONGEST_STEP and pose.epoch is None:
+            self._open_passages(pose)
+
+    def _open_passages(self, pose: Pose) -> None:
+        store = self._store
+        for surface in store.index(pose.frame, unlisted=True).near(pose.position, _PASSAGE / 2):
+            if surface.is_declared or surface not in store:
+                continue
+            path = np.vstack([store.trajectory.latest(_PASSAGE), pose.position])
+            if (u := passage_through(surface, path)) is not None:
+                open_passage(surface, u)
+                store.settle(surface)
 
     def link(self, old: Pose, new: Pose) -> None:
         """Two poses of one moment. What was found in the first's frame moves into the second's."""
@@ -73,10 +76,12 @@ class Placement:
     def _correct(self, jump: Array, position: Array, frame: str) -> None:
         store, size = self._store, size_of_motion(jump, position)
         start, motion = store.trajectory.spread(jump, position)
+        if size > _LARGE_JUMP:
+            store.keyframes.clear()
         if motion is None:
             store.doubt_localisation()
         for surface in store:
-            if surface.frame != frame or surface.is_declared or surface.is_surveyed:
+            if surface.frame != frame or surface.is_declared:
                 continue
             if size > _NOTICEABLE_JUMP and not (motion is None and surface.is_stored):
                 surface.jumped = max(surface.jumped, min(size, 1.0))
@@ -88,19 +93,3 @@ class Placement:
             else:
                 continue
             store.changed(surface)
-
-    def _drive_through(self, surface: Surface, start: Array, end: Array) -> None:
-        if surface.is_declared or surface.state is SurfaceState.OPEN:
-            return
-        first, second = flattened(np.array([start, end]), surface.pose)
-        if first[2] * second[2] > 0 or min(abs(first[2]), abs(second[2])) < _CLEAR_OF_IT:
-            return
-        u, v, _ = first + (second - first) * first[2] / (first[2] - second[2])
-        (left, low), (right, high) = surface.bounds
-        # The robot's body reaches from the floor to its camera.
-        if left + 0.1 < u < right - 0.1 and low < v < high + 2:
-            grid = surface.grid
-            across = grid.origin[0] + grid.size * np.arange(grid.cells.shape[1])
-            gone = (np.abs(across - u) < _HALF_WIDTH) | (right - left < _DOOR_WIDTH)
-            surface.grid = grid.with_cells(np.where(gone & (grid.cells >= 0), IS_FREE, grid.cells))
-            self._store.settle(surface)

@@ -10,6 +10,7 @@ from mirror_perception.core.camera import ray_images
 from mirror_perception.core.depth import LEAST_REFLECTION, tolerance
 from mirror_perception.core.patches import Patches
 from mirror_perception.core.regions import Region, Window
+from mirror_perception.mapping.crossing import Crossing
 from mirror_perception.mapping.grid import FREE, GLASS, UNKNOWN, WALL
 from mirror_perception.mapping.surface import Surface, is_behind, plane_of
 from mirror_perception.mapping.view import View, dilated, opened
@@ -17,25 +18,29 @@ from mirror_perception.mapping.view import View, dilated, opened
 FARTHEST = 20.0
 """Metres beyond which a surface is not looked for."""
 SURE_RANGE = 6.0
-"""Metres. From farther off, a view neither confirms nor contradicts."""
+"""Metres. From farther off, the depth is too rough to move or to extend a surface."""
+_POOR_PIXEL = 0.12
+"""Metres of the plane."""
+_ONWARD = 1.0
+"""Metres by which glass is taken to go on, until a result of the network says so."""
 _FILLS_VIEW = 0.6
 """Of the image. A network may not see a mirror this large, having too little of its border."""
-_WALL_RELIEF = 0.05
 _DRAGGED = 0.4
 """Metres by which someone who walks past can drag a pose from the images along."""
 _FEW_HOLES, _MOSTLY_HOLES = 0.03, 0.25
 _LARGE_HOLE = 0.02
 
 
-class Projection:
+class Projection(Crossing):
     """Images are at the view's coarse size."""
 
     def __init__(self, surface: Surface, to_camera: Array, view: View, slack: float = 0.0) -> None:
-        self.surface, self.to_camera, self.view, self.slack = surface, to_camera, view, slack
-        self.plane = plane_of(to_camera)
+        """`slack` is how far drift may have moved it, in metres."""
+        super().__init__(plane_of(to_camera), view)
+        self.surface = surface
+        self.to_camera = to_camera
+        self.slack = slack
         x, y = ray_images(view.coarse.camera)
-        self.depth = self.plane.depth_along(x, y)
-        """Of the plane; NaN where a ray misses it."""
         axes, centre = to_camera[:3, :2].T, to_camera[:3, 3]
         self.u, self.v = (
             (a * x + b * y + c) * self.depth - offset
@@ -45,36 +50,6 @@ class Projection:
         self.glass = self.labels == GLASS
         self._detail: tuple[Window, Array] | None = None
 
-    @cached_property
-    def behind(self) -> Array:
-        """How far each reading is behind the plane, in tolerances."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            return np.asarray((self.view.coarse.metres - self.depth) / tolerance(self.depth))
-
-    @cached_property
-    def leaks(self) -> Array:
-        """Readings behind the plane, and holes."""
-        with np.errstate(invalid="ignore"):
-            return np.asarray(~(self.behind < 2) & np.isfinite(self.depth))
-
-    @cached_property
-    def hidden(self) -> Array:
-        """Readings in front of the plane."""
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self.behind < -3)
-
-    @cached_property
-    def distance_behind(self) -> Array:
-        """The same in metres, across the plane."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            return np.asarray((self.view.coarse.metres / self.depth - 1) * self.plane.distance)
-
-    @cached_property
-    def on_plane(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            is_relief = np.abs(self.distance_behind) < _WALL_RELIEF
-            return np.asarray((np.abs(self.behind) < 2) | is_relief)
-
     @property
     def is_from_behind(self) -> bool:
         return is_behind(self.to_camera)
@@ -82,6 +57,20 @@ class Projection:
     @property
     def fills_view(self) -> bool:
         return bool(self.glass.mean() > _FILLS_VIEW)
+
+    @cached_property
+    def is_sharp(self) -> Array:
+        """Where the plane is near enough, and faces the camera enough, to move or extend it."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray((self.depth < SURE_RANGE) & (self.pixel_size < _POOR_PIXEL))
+
+    def _within(self, margin: float) -> Array:
+        """The plane up to this many metres from the glass's bounding rectangle."""
+        (left, low), (right, high) = (
+            self.surface.bounds + np.array([[-margin], [margin]])
+        ).tolist()
+        with np.errstate(invalid="ignore"):
+            return np.asarray((self.u > left) & (self.u < right) & (self.v > low) & (self.v < high))
 
     @cached_property
     def extended(self) -> Array:
@@ -100,8 +89,9 @@ class Projection:
         slack = self.slack if self.view.pose.epoch is None else max(self.slack, _DRAGGED)
         slip = slack * self.view.coarse.camera.fx / float(self.depth[self.glass].mean())
         near_wall = (self.labels == WALL) & dilated(self.glass, 2 + min(round(slip), 20))
-        fringe = self.leaks & dilated(self.glass, 2) & (self.labels != FREE)
-        onward = opened(reflects) & (near_wall | (self.labels == UNKNOWN))
+        fringe = self.behind_or_missing & dilated(self.glass, 2) & (self.labels != FREE)
+        is_new = (self.labels == UNKNOWN) & self.is_sharp & self._within(_ONWARD)
+        onward = opened(reflects) & (near_wall | is_new)
         return np.asarray(Patches(fringe | onward).touching(self.glass) | self.glass)
 
     @cached_property
@@ -149,7 +139,7 @@ class Projection:
             return None
         reach = glass
         if self.surface.has_plane and not self.surface.is_declared:
-            reach = glass | (dilated(glass) & ~((self.labels == FREE) & self.leaks))
+            reach = glass | (dilated(glass) & ~((self.labels == FREE) & self.behind_or_missing))
         left, top, width, height = cv2.boundingRect(dilated(reach).view(np.uint8))
         across, down = np.divide(view.camera.size, view.coarse.camera.size)
         window = (

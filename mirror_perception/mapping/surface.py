@@ -8,9 +8,15 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.mirror import Kind, Mirror, RangeSource, SurfaceState, is_solid
 from mirror_perception.core.plane import Plane
 from mirror_perception.fitting.readings import unit
+from mirror_perception.mapping.classifier import Chances
+from mirror_perception.mapping.evidence import Evidence
 from mirror_perception.mapping.grid import OccupancyGrid
 
-_LEAST_SLACK = 0.05
+LEAST_SLACK = 0.05
+"""Metres by which a surface may be off, even where it has just been seen."""
+MOST_TRUST = 6.0
+MOST_VOTES = 6.0
+_MOST_VIEWPOINTS = 32
 DRIFT = 0.03
 """Of the distance travelled: the most that odometry is expected to be off."""
 
@@ -30,15 +36,26 @@ class Surface:
     confidence: float = 1.0
     source: RangeSource = RangeSource.PLANE
 
-    support: float = 0.0
-    """Seconds of detections so far."""
-    lifetime: float = np.inf
-    """Seconds of clear pictures after which it is forgotten, unless it is found again."""
+    evidence: Evidence = field(default_factory=Evidence)
+    chances: Chances = Chances(0.0, 0.0, 1.0, 0.0)  # noqa: RUF009
+    trust: float = MOST_TRUST
+    """Once it is confirmed: the good views against it that it would outlast."""
+    lifetime: float = 0.0
+    """Seconds of clear pictures after which it is a candidate again, unless it is confirmed."""
+    detections: int = 0
+    """Views in which the network has proposed it."""
+    seen_at: int = 0
+    """The store's count of views, when it was last in one."""
+    viewpoints: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """The latest places from which it was proposed, in the plane's frame."""
+
     weight: float = 0.0
     """Of the fits that the plane is the mean of."""
-    viewpoints: Array = field(default_factory=lambda: np.empty((0, 5)))
-    """Rows of a place from which it was found, in the plane's frame, and the span of u found."""
+    votes: float = MOST_VOTES
+    """Sure fits on its plane, less those on other planes."""
     largest_outline: Array | None = None
+    floor: float | None = None
+    """The v at which its plane meets the floor."""
     wall: float | None = None
     """Metres by which the wall around it stands in front of the glass, if there is one."""
     holes: float | None = None
@@ -50,8 +67,6 @@ class Surface:
     """Metres by which the world frame has jumped since then."""
     placed_at: float = -np.inf
     """The odometer's reading when its plane last did."""
-    is_surveyed: bool = False
-    """Whether its outline comes from all the views of a drive, which no single one improves on."""
     revision: int = 0
     """The store's, when it last changed."""
     is_stored: bool = False
@@ -66,6 +81,15 @@ class Surface:
         return is_solid(self.kind, self.state)
 
     @property
+    def is_listed(self) -> bool:
+        """A candidate is the estimator's own affair."""
+        return self.state is not SurfaceState.CANDIDATE
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.state is SurfaceState.CONFIRMED
+
+    @property
     def has_plane(self) -> bool:
         return self.source is RangeSource.PLANE
 
@@ -78,10 +102,14 @@ class Surface:
         """Metres by which the camera may now see it away from its place in the map."""
         if self.is_declared:
             return 0.0
-        return min(_LEAST_SLACK + DRIFT * (odometer - self.anchored_at), most_drift) + self.jumped
+        return min(LEAST_SLACK + DRIFT * (odometer - self.anchored_at), most_drift) + self.jumped
 
     def anchor(self, odometer: float) -> None:
         self.anchored_at, self.placed_at, self.jumped = odometer, odometer, 0.0
+
+    def add_viewpoint(self, position: Array) -> None:
+        viewpoints = np.vstack([self.viewpoints, flattened(position, self.pose)])
+        self.viewpoints = viewpoints[-_MOST_VIEWPOINTS:]
 
     def as_mirror(self, pose: Array, *, from_origin: bool = True) -> Mirror:
         """`pose` is its own, in the frame that is wanted. With `from_origin`, the normal faces

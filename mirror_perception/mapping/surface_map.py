@@ -10,44 +10,46 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import MotionLostError
 from mirror_perception.core.mirror import Kind, Mirror, Sighting, SurfaceState
 from mirror_perception.core.pose import Pose
-from mirror_perception.fitting.locate import Detections
 from mirror_perception.mapping.alignment import align
-from mirror_perception.mapping.association import overlap
 from mirror_perception.mapping.casting import cast, nearest_hits
 from mirror_perception.mapping.entries import Entry
+from mirror_perception.mapping.keyframes import Scan
 from mirror_perception.mapping.map_format import Document, read_map
 from mirror_perception.mapping.placement import Placement
 from mirror_perception.mapping.projection import FARTHEST, Projection
+from mirror_perception.mapping.proposals import Proposals
+from mirror_perception.mapping.scan_update import update_from_scan
 from mirror_perception.mapping.store import SurfaceStore
+from mirror_perception.mapping.stranded import Stranded
 from mirror_perception.mapping.surface import DRIFT, Surface
 from mirror_perception.mapping.update import Matches, Update
 from mirror_perception.mapping.view import View, dilated
+from mirror_perception.motion.epochs import Epochs
 
-_FIRST_VIEW, _VIEW_SECONDS = 0.1, (0.02, 0.2)
-"""What a view counts for: the time since the last one, within these limits."""
-_MOST_IN_VIEW, _UNJUDGED_AGEING = 32, 0.5
-_MOST_DRIFT = 0.5, 1.5
-"""Metres: just after a localiser's correction, and long after the last."""
-_LOCALISED = 0.15
-"""The first of those for a surveyed surface, which has no error of its own."""
-_FASTEST = 2.0
-"""Metres a second, of a robot whose pose is lost."""
-_SEARCH_SECONDS = 1.0
-"""Of clear views, after which a confirmed mirror that was lost with the motion is given up."""
+_MOST_IN_VIEW = 32
+_UNJUDGED_AGEING = 0.5
+_LOCALISER_ERROR = 0.5
+_MOST_DRIFT = 1.5
+"""Metres by which a surface may be off: just after a localiser's correction, and long after."""
+_SCAN_SPACING = 0.25
+"""Metres."""
 
 
 class SurfaceMap:
     """It is for one thread. `frame` is the one in which surfaces are declared and saved."""
 
-    def __init__(self, frame: str = "map") -> None:
-        self.store = SurfaceStore(frame)
+    def __init__(
+        self, frame: str = "map", keyframes: int = 64, most_drift: float = _MOST_DRIFT
+    ) -> None:
+        """`keyframes` is how many views of the room it remembers, and `most_drift` the metres by
+        which the poses may misplace a surface."""
+        self._most_drift = most_drift
+        self.store = SurfaceStore(frame, keyframes)
         self._placement = Placement(self.store)
+        self._epochs = Epochs()
+        self._stranded = Stranded(self.store, self._epochs)
         self._updated_at: float | None = None
-        self._last_fix: tuple[Pose, float] | None = None
-        """The latest pose that did not come from the images, and its stamp."""
-        self._lost: dict[str, int] = {}
-        """The epochs, by their frames, that may have surfaces."""
-        self._searched_for = 0.0
+        self._scanned_at: Array | None = None
 
     @classmethod
     def load(cls, path: Path | str, frame: str | None = None) -> "SurfaceMap":
@@ -104,10 +106,7 @@ class SurfaceMap:
     def move_to(self, pose: Pose, stamp: float) -> None:
         """Call it for every frame, in order."""
         self._placement.move_to(pose)
-        if pose.epoch is None:
-            self._last_fix = pose, stamp
-        else:
-            self._lost[pose.frame] = pose.epoch
+        self._epochs.note(pose, stamp)
 
     def link(self, old: Pose, new: Pose) -> None:
         """Two poses of one moment. What was found in the first's frame moves into the second's."""
@@ -116,47 +115,61 @@ class SurfaceMap:
     def forget(self, *, odometry: bool = True) -> None:
         """The next frame is not of the same video. What is in the map's own frame stays."""
         for surface in self.store:
-            if surface.frame in self._lost or (odometry and surface.frame != self.frame):
+            if surface.frame in self._epochs.frames or (odometry and surface.frame != self.frame):
                 self.store.remove(surface)
-        self._lost, self._updated_at = {}, None
+        self._epochs.frames.clear()
+        self.store.keyframes.clear()
+        self._updated_at = None
         if odometry:
             self._placement.forget()
 
     def lost_epoch(self) -> int | None:
         """One in which a mirror was left when the motion from the images was lost."""
-        stranded = self._stranded(self.pose) if self.pose else []
-        return self._lost[stranded[0].frame] if stranded else None
+        stranded = self._stranded.at(self.pose) if self.pose else []
+        return self._epochs.frames[stranded[0].frame] if stranded else None
 
-    def update(
-        self, view: View, detections: Detections | None, faint: Sequence[Sighting] = ()
-    ) -> Matches:
-        """Takes in what was found in a view, which may be some frames old by now. With no
-        `detections`, nothing could be looked for, and the view only corrects drift."""
+    def update(self, view: View, found: Proposals | None) -> Matches:
+        """Takes in what was found in a view, which may be some frames old by now. With None,
+        nothing could be looked for, and the view only corrects drift."""
         pose = self._placement.current(view.pose)
-        if self._is_obsolete(pose) or self._has_lost_tf(pose, view.stamp):
+        if self.pose is None or self._epochs.is_obsolete(pose, self.pose):
             return Matches()
-        elapsed = _FIRST_VIEW if self._updated_at is None else view.stamp - self._updated_at
-        seconds, self._updated_at = float(np.clip(elapsed, *_VIEW_SECONDS)), view.stamp
-        surfaces = self.store.index(pose.frame).in_view(pose.matrix, view.coarse, view.coarse.reach)
-        seen = [self._project(s, view, pose, keep=True) for s in islice(surfaces, _MOST_IN_VIEW)]
-        if detections is None:
+        if self._has_lost_tf(pose, view.stamp):
             return Matches()
-        update = Update(self.store, view, pose, seen, seconds)
-        update.take(detections, faint)
+        seconds = 0.0 if self._updated_at is None else max(view.stamp - self._updated_at, 0.0)
+        self._updated_at = view.stamp
+        index = self.store.index(pose.frame, unlisted=found is not None)
+        surfaces = islice(index.in_view(pose.matrix, view.coarse, view.coarse.reach), _MOST_IN_VIEW)
+        seen = [self._project(each, view, pose, keep=True) for each in surfaces]
+        if found is None:
+            return Matches()
+        self.store.keyframes.add(view, pose)
+        update = Update(self.store, view, pose, seen, found)
+        matches = update.run()
         if view.is_clear:
             # One that fills the view cannot be found again, and is the most costly to lose.
             pauses = {each.surface: _UNJUDGED_AGEING for each in seen if each.fills_view}
-            self.store.age(max(elapsed, seconds), pauses | dict.fromkeys(update.refound, 0.0))
-        update.hand_over()
-        self._search_for_stranded(view, pose, update.matches, max(elapsed, seconds))
-        return update.matches
+            self.store.age(seconds, pauses | dict.fromkeys(update.proposed, 0.0))
+        self._stranded.search(view, pose, matches, seconds)
+        return matches
+
+    def add_scan(self, pose: Pose, echoes: Array) -> None:
+        """Takes in a lidar's pose, and its (N, 3) echoes in its own frame. Those that come from
+        nearly the same place as the last add nothing."""
+        pose = self._placement.current(pose)
+        last = self._scanned_at
+        if self.pose is None or pose.frame != self.pose.frame or not len(echoes):
+            return
+        if last is None or np.linalg.norm(pose.position - last) > _SCAN_SPACING:
+            self._scanned_at = pose.position
+            update_from_scan(self.store, Scan(pose, echoes))
 
     def cast(self, view: View, own: Matches | None = None) -> list[Sighting]:
         """The solid surfaces in a view. `own` is what `update` made of this same view."""
         pose = self._placement.current(view.pose)
         if self._has_lost_tf(pose, view.stamp):
             raise MotionLostError("TF has no pose for the camera, and a surface may be in view")
-        if self._stranded(pose):
+        if self._stranded.at(pose):
             raise MotionLostError("the camera's motion was lost, and a mirror may be in view")
         index, depth = self.store.index(pose.frame), view.coarse.reach.copy()
         pairs = own.sightings if own else []
@@ -173,15 +186,15 @@ class SurfaceMap:
             if surface.is_solid
         ]
         # What is too small or too far for the map still counts in the frame that it was found in.
-        sightings += [found for match, found in pairs if match not in seen]
+        numbered = zip(pairs, own.numbered() if own else [], strict=True)
+        sightings += [found for (match, _), found in numbered if match not in seen]
         return nearest_hits([each for each in sightings if each is not None])
 
     def _project(self, surface: Surface, view: View, pose: Pose, keep: bool = False) -> Projection:
         """`keep` writes into the map what the depth shows of the surface's drift."""
         to_camera = np.linalg.inv(pose.matrix) @ surface.pose
         drift = DRIFT * self.store.trajectory.uncorrected
-        least = _LOCALISED if surface.is_surveyed else _MOST_DRIFT[0]
-        most_drift, keep = min(least + drift, _MOST_DRIFT[1]), keep and not surface.is_surveyed
+        most_drift = min(_LOCALISER_ERROR + drift, self._most_drift)
         slack = surface.slack(self.store.odometer, most_drift)
         alignment = align(surface, to_camera, view, slack)
         if keep and alignment.kept is not None:
@@ -192,45 +205,10 @@ class SurfaceMap:
             slack = surface.slack(self.store.odometer, most_drift)
         return Projection(surface, to_camera @ alignment.correction, view, slack)
 
-    def _is_obsolete(self, pose: Pose) -> bool:
-        """Whether the camera has since found its way back to an earlier epoch, or to none."""
-        if pose.epoch is None or self.pose is None:
-            return self.pose is None
-        return pose.frame not in self._lost or pose.epoch > (self.pose.epoch or 0)
-
     def _has_lost_tf(self, pose: Pose, stamp: float) -> bool:
-        if pose.epoch is None or self._last_fix is None:
+        """With a surface that may be in view."""
+        if (lost := self._epochs.since_fix(pose, stamp)) is None:
             return False
-        fix, fixed_at = self._last_fix
-        reach = FARTHEST + _FASTEST * abs(stamp - fixed_at)
-        return any(each.is_solid for each in self.store.index(fix.frame).near(fix.position, reach))
-
-    def _stranded(self, pose: Pose) -> list[Surface]:
-        """Solid surfaces of earlier epochs, which may be anywhere by now."""
-        now = np.inf if pose.epoch is None else pose.epoch
-        frames = [frame for frame, epoch in self._lost.items() if epoch < now]
-        return [
-            each for frame in frames for each in self.store.index(frame).surfaces if each.is_solid
-        ]
-
-    def _search_for_stranded(self, view: View, pose: Pose, own: Matches, seconds: float) -> None:
-        """They are given up once the network has had a fair look, and has found them or not."""
-        self._searched_for = (self._searched_for + seconds * view.is_clear) * bool(
-            self._stranded(pose)
-        )
-        masks = [(match, view.coarse.mask_of(s.region, view.camera)) for match, s in own.sightings]
-        for surface in self._stranded(pose):
-            # Each epoch begins where the last one ended, which is the best guess there is.
-            seen = Projection(surface, np.linalg.inv(pose.matrix) @ surface.pose, view)
-            heirs = [match for match, mask in masks if overlap(mask, seen.glass) > 0.3]
-            is_expected = surface.state is SurfaceState.CONFIRMED and seen.glass.mean() > 0.01
-            is_awaited = is_expected and (seen.fills_view or self._searched_for < _SEARCH_SECONDS)
-            if heirs or (view.is_clear and not is_awaited):
-                self.store.remove(surface)
-            if heirs and (heir := heirs[0]) is not None and heir in self.store:
-                self.store.remove(heir)
-                heir.id = min(heir.id, surface.id)
-                self.store.add(heir)
-        for frame, epoch in list(self._lost.items()):
-            if epoch < (pose.epoch or 0) and not self.store.index(frame).surfaces:
-                del self._lost[frame]
+        fix, travel = lost
+        near = self.store.index(fix.frame).near(fix.position, FARTHEST + travel)
+        return any(each.is_solid for each in near)

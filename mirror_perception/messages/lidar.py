@@ -7,7 +7,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
-from mirror_perception.core.pose import Pose
+from mirror_perception.core.pose import Pose, transformed
 from mirror_perception.correction.lidar import BeamCaster, Beams, corrected_ranges
 from mirror_perception.mapping.barrier import Barrier, Changes
 from mirror_perception.messages import LASER_SCAN, Message, frame_of, stamp_of
@@ -54,6 +54,16 @@ class Sweep:
         start, end = (p if p.frame == frame else p.smooth for p in (self.start, self.end))
         return Beams.of(self.angles, start.matrix, end.matrix)
 
+    def echoes(self) -> Array:
+        """(2, N, 3) float32: where each beam that ended on something began and ended, in the
+        lidar's frame at the sweep's start."""
+        beams = self.beams(self.start.frame)
+        with np.errstate(invalid="ignore"):
+            heard = (self.ranges > self.nearest) & (self.ranges <= self.farthest)
+        origins = beams.origins[heard]
+        ends = np.array([origins, origins + beams.directions[heard] * self.ranges[heard, None]])
+        return transformed(ends, np.linalg.inv(self.start.matrix)).astype(np.float32)
+
 
 def end_of(scan: Message) -> float:
     """The stamp of its last beam. The header's is that of its first."""
@@ -68,6 +78,7 @@ class LidarFilter:
         self._casters: dict[str, BeamCaster] = {}
         self.fault = ""
         """Why the last scan could not be corrected, in whole or in part."""
+        self._latest: Sweep | None = None
 
     def take(self, changes: Changes) -> None:
         """It may be called on another thread than `ranges`."""
@@ -82,6 +93,11 @@ class LidarFilter:
                 },
             )
 
+    def latest_echoes(self) -> tuple[Pose, Array] | None:
+        """Of the last scan as it came, for `SurfaceMap.add_scan`."""
+        sweep = self._latest
+        return None if sweep is None else (sweep.start, sweep.echoes()[1])
+
     def ranges(self, scan: Message) -> Array:
         """It never refuses a scan: localisation needs scans before anything can be placed."""
         ranges, casters = np.asarray(scan.ranges, np.float32), self._casters
@@ -90,6 +106,7 @@ class LidarFilter:
         except InputError as error:
             self.fault = str(error)
             return ranges
+        self._latest = sweep
         frames = {sweep.start.frame, sweep.start.smooth.frame} if sweep else set()
         self.fault = ""
         if sweep is None:

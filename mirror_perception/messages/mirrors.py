@@ -14,7 +14,6 @@ from mirror_perception.messages import Fields, Message
 _LINE_STRIP, _DELETE_ALL = 4, 3
 _WITHOUT_PLANE, _PASSABLE = (255, 140, 0), (60, 200, 90)
 _COLORS = {
-    SurfaceState.CANDIDATE: (140, 140, 140),
     SurfaceState.TENTATIVE: (190, 235, 255),
     SurfaceState.CONFIRMED: SOLID,
     SurfaceState.OPEN: _PASSABLE,

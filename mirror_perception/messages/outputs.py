@@ -11,7 +11,7 @@ import numpy as np
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.colors import material_colors, overlay
 from mirror_perception.core.frame import Frame
-from mirror_perception.core.mirror import Mirror, SurfaceState
+from mirror_perception.core.mirror import Mirror
 from mirror_perception.core.pose import CameraMount
 from mirror_perception.core.settings import CameraSettings
 from mirror_perception.core.topics import level_frame, optical_frame
@@ -124,8 +124,7 @@ class Outputs:
         if version == self._map_sent[0] or now - self._map_sent[1] < max(self._period, _MAP_PERIOD):
             return
         header, mirrors = self._surfaces(self._header)
-        listed = [mirror for mirror in mirrors if mirror.state is not SurfaceState.CANDIDATE]
-        self._outlet.send(MAP[0], mirrors_fields(header, listed))
+        self._outlet.send(MAP[0], mirrors_fields(header, mirrors))
         if has_keepout:
             self._send_keepout()
         self._map_sent = version, now

@@ -81,7 +81,7 @@ class LidarRelay:
 
 
 def serve(connection: Connection) -> None:
-    """Answers each change of the map with its status, until the node has gone."""
+    """Answers each change of the map with its status and its last scan, until the node has gone."""
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         setup, changes = connection.recv()
         lidar = LidarFilter(poses := TfPoses(setup.world_frame))
@@ -95,7 +95,7 @@ def serve(connection: Connection) -> None:
             relay = LidarRelay(node, setup, poses, lidar)
             with spinning(node):
                 while True:
-                    connection.send(relay.status())
+                    connection.send((*relay.status(), lidar.latest_echoes()))
                     lidar.take(connection.recv())
 
 

@@ -9,7 +9,9 @@ from multiprocessing import Pipe
 
 from rclpy.node import Node
 
+from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import InputError
+from mirror_perception.core.pose import Pose
 from mirror_perception.mapping.barrier import BarrierFeed
 from mirror_perception.mapping.store import SurfaceStore
 from mirror_perception.messages.lidar import LIDAR
@@ -38,13 +40,16 @@ class LidarProcess:
         self._is_awaited, self._sent_at = False, 0.0
         self._start()
 
-    def poll(self) -> None:
+    def poll(self) -> tuple[Pose, Array] | None:
         """Call it often, on the map's thread. It never sends before the last message has been
-        answered, so that a process that hangs cannot hold the node up."""
+        answered, so that a process that hangs cannot hold the node up. Returns the pose and the
+        echoes of a recent scan, if the answer had one."""
+        echoes = None
         waited = time.monotonic() - self._sent_at
         try:
             if self._is_awaited and self._connection.poll():
-                (self.fault, self.milliseconds), self._is_awaited = self._connection.recv(), False
+                self.fault, self.milliseconds, echoes = self._connection.recv()
+                self._is_awaited = False
             if self._is_awaited and waited > _HUNG_AFTER:
                 raise TimeoutError
             if not self._is_awaited and ((changes := self._feed.changes()) or waited > _ASK_EVERY):
@@ -55,6 +60,7 @@ class LidarProcess:
                 _log.warning(_STOPPED)
                 self.close()
                 self._start()
+        return echoes
 
     def close(self) -> None:
         self._connection.close()

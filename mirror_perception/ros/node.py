@@ -110,8 +110,9 @@ class Perception:
                 self._declare(self._clicks.declared.popleft())
             if self._keeper is not None:
                 self._keeper.poll()
-            if self._lidar is not None:
-                self._lidar.poll()
+            echoes = self._lidar.poll() if self._lidar else None
+            if echoes and self._pipeline.can_detect:
+                self._map.add_scan(*echoes)
             self._outputs.publish_map(time.monotonic())
 
     @property

@@ -14,7 +14,7 @@ from mirror_perception.correction.keepout import FREE, OCCUPIED, UNKNOWN, GridLa
 from mirror_perception.correction.lidar import BeamCaster
 from mirror_perception.mapping.barrier import Barrier
 from mirror_perception.mapping.view import dilated
-from mirror_perception.survey.rays import Fan
+from mirror_perception.survey.rays import RayBundle
 
 _OCCUPIED_SHARE, _FEWEST_HITS = 0.2, 2
 _BLUR, _SPECK = 0.15, 0.5
@@ -34,14 +34,17 @@ class FloorMap:
 
     @classmethod
     def of(
-        cls, fans: Sequence[Fan], barriers: Sequence[Barrier], layout: GridLayout | None = None
+        cls,
+        bundles: Sequence[RayBundle],
+        barriers: Sequence[Barrier],
+        layout: GridLayout | None = None,
     ) -> "FloorMap":
         # What is seen through clear glass is really there.
         caster = BeamCaster([each for each in barriers if each.kind is not Kind.GLASS])
-        layout = layout or GridLayout.around(_extent(fans, barriers))
+        layout = layout or GridLayout.around(_extent(bundles, barriers))
         raw, corrected, phantom = (_Counts(layout) for _ in range(3))
-        for fan in tqdm(fans, "Drawing", unit="scan", leave=False):
-            beams, lengths = fan.beams()
+        for bundle in tqdm(bundles, "Drawing", unit="scan", leave=False):
+            beams, lengths = bundle.beams()
             hits = np.fmin(caster.first_hits(beams, lengths), lengths)
             ends, stops = (beams.origins + beams.directions * r[:, None] for r in (lengths, hits))
             raw.add(beams.origins, ends)
@@ -100,7 +103,7 @@ class _Counts:
         self._passes, self._hits = np.zeros((2, *layout.shape), np.uint16)
 
     def add(self, starts: Array, ends: Array) -> None:
-        """A cell counts once for each fan."""
+        """A cell counts once for each bundle."""
         lines = np.rint(self._layout.cells(np.stack([starts, ends], axis=1))).astype(np.int32)
         if not len(lines):
             return
@@ -123,10 +126,10 @@ class _Counts:
         return np.select(kinds, [OCCUPIED, FREE], UNKNOWN).astype(np.int8)
 
 
-def _extent(fans: Sequence[Fan], barriers: Sequence[Barrier]) -> Array:
+def _extent(bundles: Sequence[RayBundle], barriers: Sequence[Barrier]) -> Array:
     points = [each.corners for each in barriers]
-    for fan in fans:
-        beams, lengths = fan.beams()
-        ends = np.vstack([fan.pose[:3, 3], beams.origins + beams.directions * lengths[:, None]])
+    for bundle in bundles:
+        beams, lengths = bundle.beams()
+        ends = np.vstack([bundle.pose[:3, 3], beams.origins + beams.directions * lengths[:, None]])
         points.append(np.array([ends.min(axis=0), ends.max(axis=0)]))
     return np.vstack(points)

@@ -66,5 +66,5 @@ def _add(mask: Array, seen: Projection, glass: Array) -> None:
         low, high = (seen.surface.bounds + np.array([[_BORDER], [-_BORDER]])).tolist()
         middle = (seen.u > low[0]) & (seen.u < high[0]) & (seen.v > low[1]) & (seen.v < high[1])
     # Some sensors measure the glass itself. With the others, such readings are of its frame.
-    is_measured = (middle & seen.on_plane).sum() > (middle & seen.leaks).sum()
+    is_measured = (middle & seen.on_plane).sum() > (middle & seen.behind_or_missing).sum()
     mask[region.window] |= inside if is_measured else inside & ~on_plane

@@ -10,34 +10,28 @@ from mirror_perception.core.camera import ray_images
 from mirror_perception.core.pose import transformed
 from mirror_perception.correction.lidar import Beams
 from mirror_perception.messages.lidar import Sweep
-from mirror_perception.survey.keyframes import Keyframe
 from mirror_perception.survey.spool import Spooled
+from mirror_perception.survey.stored_view import StoredView
 
 _BAND, _FARTHEST, _BEARING = (0.15, 1.2), 8.0, np.radians(0.5)
 
 
 @dataclass(eq=False, slots=True)
-class Fan:
+class RayBundle:
     """The beams of one moment that ended on something."""
 
-    ends: Spooled
+    ends: Spooled[Array]
     """(2, N, 3): where each began and where it ended, in the sensor's frame."""
     pose: Array = field(default_factory=lambda: np.eye(4))
 
     @classmethod
-    def of_sweep(cls, spool: BinaryIO, sweep: Sweep) -> "Fan":
-        beams, ranges = sweep.beams(sweep.start.frame), sweep.ranges
-        with np.errstate(invalid="ignore"):
-            heard = (ranges > sweep.nearest) & (ranges <= sweep.farthest)
-        origins = beams.origins[heard]
-        ends = np.array([origins, origins + beams.directions[heard] * ranges[heard, None]])
-        local = transformed(ends, np.linalg.inv(sweep.start.matrix))
-        return cls(Spooled.write(spool, local.astype(np.float32)))
+    def of_sweep(cls, spool: BinaryIO, sweep: Sweep) -> "RayBundle":
+        return cls(Spooled.write(spool, sweep.echoes()))
 
     @classmethod
-    def of_keyframe(cls, spool: BinaryIO, keyframe: Keyframe) -> "Fan":
+    def of_keyframe(cls, spool: BinaryIO, keyframe: StoredView) -> "RayBundle":
         """In each direction, the nearest reading at a robot's height."""
-        x, y, z = (i[::4].ravel() for i in (*ray_images(keyframe.camera), keyframe.view().metres))
+        x, y, z = (i[::4].ravel() for i in (*ray_images(keyframe.camera), keyframe.metres()))
         points = np.column_stack([x * z, y * z, z])[np.nan_to_num(z, nan=np.inf) < _FARTHEST]
         east, north, up = keyframe.pose[:3, :3] @ points.T
         heights = up + keyframe.position[2]

@@ -13,9 +13,9 @@ from mirror_perception.detection.picture import PictureMonitor
 from mirror_perception.mapping.view import CoarseImages, View
 from mirror_perception.pipeline import Pipeline
 from mirror_perception.survey.drive import Drive, Moment
-from mirror_perception.survey.keyframes import Keyframe
-from mirror_perception.survey.rays import Fan
+from mirror_perception.survey.rays import RayBundle
 from mirror_perception.survey.smoothing import distance
+from mirror_perception.survey.stored_view import StoredView
 
 _SPACING = 0.15
 """Metres between keyframes, and between the lidar's sweeps."""
@@ -31,40 +31,49 @@ _FIRST = 3
 class Recording:
     spool: BinaryIO
     pipeline: Pipeline
-    keyframes: list[Keyframe] = field(default_factory=list)
-    sweeps: list[Fan] = field(default_factory=list)
+    timeline: list[StoredView | RayBundle] = field(default_factory=list)
+    """One drive after another, each in its order."""
     drives: list[Drive] = field(default_factory=list)
+    paths: list[Array] = field(default_factory=list)
+    """(N, 3): the camera's, for each drive."""
+
+    @property
+    def keyframes(self) -> list[StoredView]:
+        return [each for each in self.timeline if isinstance(each, StoredView)]
+
+    @property
+    def sweeps(self) -> list[RayBundle]:
+        return [each for each in self.timeline if isinstance(each, RayBundle)]
 
     def add(self, drive: Drive) -> None:
-        kept: list[tuple[Keyframe, Pose]] = []
-        sweeps: list[tuple[float, Pose, Fan]] = []
+        kept: list[tuple[float, Pose, StoredView | RayBundle]] = []
+        moments: list[tuple[float, Pose]] = []
         latest: dict[str, Pose] = {}
         monitors = PictureMonitor(), DepthMonitor()
         for item in drive.read("Looking"):
             if isinstance(item, Moment):
-                if _is_due(item, kept) and (frame := drive.decoded(item)):
-                    kept.append((self._keyframe(drive.name, item, frame, *monitors), item.pose))
+                if _is_due(item, moments) and (frame := drive.decoded(item)):
+                    moments.append((item.time, item.pose))
+                    kept.append((*moments[-1], self._keyframe(drive.name, item, frame, *monitors)))
                 continue
             time, sweep = item
             last = latest.get(sweep.frame)
             if last is None or distance(last.smooth, sweep.start.smooth) > _SPACING:
                 latest[sweep.frame] = sweep.start
-                sweeps.append((time, sweep.start, Fan.of_sweep(self.spool, sweep)))
-        for keyframe, pose in kept:
-            keyframe.pose = drive.placed(keyframe.time, pose)
-            self.keyframes.append(keyframe)
-        for time, pose, fan in sweeps:
-            fan.pose = drive.placed(time, pose)
-            self.sweeps.append(fan)
+                kept.append((time, sweep.start, RayBundle.of_sweep(self.spool, sweep)))
+        for time, pose, stored in kept:
+            stored.pose = drive.placed(time, pose)
+            self.timeline.append(stored)
         self.drives.append(drive)
+        self.paths.append(drive.path)
 
     @property
     def path(self) -> Array:
-        return np.vstack([drive.path for drive in self.drives])
+        return np.vstack(self.paths)
 
     def _keyframe(
         self, title: str, at: Moment, frame: Frame, pictures: PictureMonitor, depths: DepthMonitor
-    ) -> Keyframe:
+    ) -> StoredView:
         assert frame.depth is not None
         assert frame.camera is not None
         coarse = CoarseImages.of(frame.color, frame.depth.metres, frame.camera)
@@ -75,14 +84,13 @@ class Recording:
         images = frame.depth.metres, frame.camera, coarse
         view = View(*images, at.pose, at.time, picture, frame.mount, fault)
         seen = self.pipeline.fit(frame, view, self.pipeline.detect(frame, materials=False))
-        is_clear = view.is_clear and seen.detections is not None
-        return Keyframe.of(self.spool, title, at.time, frame, seen, is_clear)
+        return StoredView.of(self.spool, title, view, frame.color, seen.proposals)
 
 
-def _is_due(moment: Moment, kept: list[tuple[Keyframe, Pose]]) -> bool:
+def _is_due(moment: Moment, kept: list[tuple[float, Pose]]) -> bool:
     if len(kept) < _FIRST:
         return True
-    last, pose = kept[-1]
+    time, pose = kept[-1]
     has_moved = distance(pose.smooth, moment.pose.smooth) > _SPACING
     period = LEAST_PERIOD if has_moved else _STANDING_PERIOD
-    return moment.time - last.time >= period - 1e-3
+    return moment.time - time >= period - 1e-3

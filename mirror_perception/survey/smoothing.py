@@ -7,7 +7,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.pose import Pose
-from mirror_perception.mapping.trajectory import Trajectory, size_of_motion
+from mirror_perception.motion.trajectory import Trajectory, size_of_motion
 
 _LOOP_CLOSURE = 0.2
 """Metres. A smaller jump may be the localiser's noise, which many views average out."""

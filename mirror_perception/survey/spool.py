@@ -1,30 +1,31 @@
-"""Arrays on disk, so that memory does not grow with a drive's pictures."""
+"""Values on disk, so that memory does not grow with a drive's pictures."""
 
 import os
+import pickle
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, Generic, TypeVar
 
-import numpy as np
-
-from mirror_perception.core.arrays import Array
 from mirror_perception.core.compression import zstd
+
+_Value = TypeVar("_Value")
+_Written = TypeVar("_Written")
 
 
 @dataclass(frozen=True, slots=True)
-class Spooled:
+class Spooled(Generic[_Value]):
     file: BinaryIO
     offset: int
     length: int
-    shape: tuple[int, ...]
-    dtype: str
 
-    @classmethod
-    def write(cls, file: BinaryIO, array: Array) -> "Spooled":
-        """`file` is unbuffered, and only ever appended to."""
-        offset, data = file.tell(), zstd.compress(array.tobytes(), 1)
+    @staticmethod
+    def write(file: BinaryIO, value: _Written) -> "Spooled[_Written]":
+        """`file` is this process's own and has no name. It is unbuffered, and only appended to."""
+        offset = file.tell()
+        data = zstd.compress(pickle.dumps(value), 1)
         file.write(data)
-        return cls(file, offset, len(data), array.shape, array.dtype.str)
+        return Spooled(file, offset, len(data))
 
-    def read(self) -> Array:
-        data = zstd.decompress(os.pread(self.file.fileno(), self.length, self.offset))
-        return np.frombuffer(data, self.dtype).reshape(self.shape)
+    def read(self) -> _Value:
+        data = os.pread(self.file.fileno(), self.length, self.offset)
+        value: _Value = pickle.loads(zstd.decompress(data))
+        return value

@@ -11,7 +11,7 @@ from mirror_perception.core.pose import transformed
 from mirror_perception.mapping.barrier import Barrier
 from mirror_perception.mapping.projection import Projection
 from mirror_perception.mapping.surface import Surface, flattened, lifted
-from mirror_perception.survey.keyframes import Keyframe
+from mirror_perception.survey.stored_view import StoredView
 
 _Item = TypeVar("_Item")
 
@@ -19,8 +19,6 @@ FARTHEST = 8.0
 """Metres from which a view says anything."""
 SAME_PLACE = 0.25
 _LEAST_FACING = 0.17
-_LEAST_DEPTH = 0.08
-"""Metres behind the plane. Less may be an error of the pose."""
 
 
 def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
@@ -43,7 +41,7 @@ def covered(surface: Surface, other: Surface, within: float = SAME_PLACE) -> flo
     return float(np.mean(is_near & Barrier.of(other).contains(local[:, :2])))
 
 
-def views_of(surface: Surface, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+def views_of(surface: Surface, keyframes: Sequence[StoredView]) -> list[StoredView]:
     """Those that face it from nearby, whether or not something is in between."""
     cameras = flattened(
         np.array([each.position for each in keyframes]).reshape(-1, 3), surface.pose
@@ -61,11 +59,5 @@ def views_of(surface: Surface, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
     return views
 
 
-def project(surface: Surface, keyframe: Keyframe) -> Projection:
+def project(surface: Surface, keyframe: StoredView) -> Projection:
     return Projection(surface, np.linalg.inv(keyframe.pose) @ surface.pose, keyframe.view())
-
-
-def shows_through(seen: Projection) -> Array:
-    """bool: the readings that lie behind the plane."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(seen.leaks & (seen.distance_behind > _LEAST_DEPTH))

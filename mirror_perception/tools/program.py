@@ -39,7 +39,7 @@ def execute(program: str, options: Namespace) -> int:
 
 def add_command(subparsers: Any, function: Callable[[Namespace], int | None]) -> ArgumentParser:
     """A command that is named and described by the function that runs it."""
-    name, text = function.__name__.rstrip("_"), function.__doc__
+    name, text = function.__name__.rstrip("_").replace("_", "-"), function.__doc__
     parser: ArgumentParser = subparsers.add_parser(name, help=text, description=text)
     parser.set_defaults(command=function)
     return parser

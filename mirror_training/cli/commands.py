@@ -92,9 +92,7 @@ def evaluate(options: Namespace) -> None:
         raise InputError(f"material photos do not go with --masks, {of_frames}")
     else:
         scores = photos.evaluate_photos(data, split, settings)
-    lines = tables.labelled_lines(scores)
-    width = max(len(label) for label, _ in lines)
-    print(*(f"{label:<{width}}  {text}" for label, text in lines), sep="\n")
+    print(tables.aligned(scores))
 
 
 def export(options: Namespace) -> None:
@@ -176,6 +174,16 @@ def fit(options: Namespace) -> None:
     from mirror_training.training.plane_weights import fit_weights
 
     print(fit_weights(options.data, options.out))
+
+
+def fit_classifier(options: Namespace) -> None:
+    """Fit the map's classifier, which tells mirrors from glass, openings and solid things."""
+    _require("torch", "mitsuba", "embreex")
+    from mirror_training.evaluation import tables
+    from mirror_training.training import classifier_weights
+
+    scores = classifier_weights.fit_classifier(options.data, options.buildings, options.out)
+    print(tables.aligned(scores))
 
 
 def _require(*modules: str) -> None:

@@ -35,6 +35,12 @@ def build_parser() -> ArgumentParser:
     fit = add_command(subparsers, commands.fit)
     fit.add_argument("data", type=Path, nargs="+", help="frame folders with mask/ and truth/")
     fit.add_argument("--out", type=Path, required=True, metavar="FILE", help="as data/fitting.json")
+    classifier = add_command(subparsers, commands.fit_classifier)
+    classifier.add_argument("data", type=Path, nargs="*", help="frame folders with depth and mask/")
+    classifier.add_argument("--buildings", type=within(5, 10_000), default=100, help=_DEFAULT)
+    classifier.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="as data/classifier.json"
+    )
     return parser
 
 

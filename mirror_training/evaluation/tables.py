@@ -33,3 +33,9 @@ def text_table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[s
 def labelled_lines(scores: Scores) -> list[tuple[str, str]]:
     lines = (line for name, text in scores.items() for line in f"{name}\t{text}".split("\n"))
     return [(label, text) for label, _, text in (line.rpartition("\t") for line in lines)]
+
+
+def aligned(scores: Scores) -> str:
+    lines = labelled_lines(scores)
+    width = max(len(label) for label, _ in lines)
+    return "\n".join(f"{label:<{width}}  {text}" for label, text in lines)

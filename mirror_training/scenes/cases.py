@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from mirror_training.scenes.clips import Shot
 from mirror_training.scenes.random_rooms import furnished
 from mirror_training.scenes.render import Renderer, View, pinhole
 from mirror_training.scenes.room import DOOR_HEIGHT, Room
-from mirror_training.scenes.scene import look_at, placement
+from mirror_training.scenes.scene import Scene, look_at, placement
 from mirror_training.scenes.sensor import Response, any_response, measure, roughened
 from mirror_training.scenes.stagings import Staging
 
@@ -64,7 +65,10 @@ def case_shots(camera: Camera, count: int, samples: int, seed: int) -> Iterator[
         yield case_shot(name, camera, samples, np.random.default_rng([seed, number]))
 
 
-def case_shot(name: str, camera: Camera, samples: int, rng: Generator) -> Shot:
+def case_shot(
+    name: str, camera: Camera, samples: int, rng: Generator, draw: Callable[[Scene], Any] = Renderer
+) -> Shot:
+    """`draw` makes what has a `Renderer`'s `view`."""
     case = CASES[name]
     field_of_view = np.degrees(2 * np.arctan(camera.width / 2 / camera.fx))
     small = pinhole(_PREVIEW_WIDTH, _PREVIEW_WIDTH * camera.height // camera.width, field_of_view)
@@ -72,7 +76,7 @@ def case_shot(name: str, camera: Camera, samples: int, rng: Generator) -> Shot:
         room, staging, place = _set_up(rng, case)
         scene = furnished(rng, room, (place[0], place[1], staging.reach))
         scene.add(staging.parts, *place)
-        renderer, to_world = Renderer(scene), placement(*place)
+        renderer, to_world = draw(scene), placement(*place)
         for pose in _poses(rng, room, staging, to_world):
             if _shows(case, _given(renderer.view(small, pose, 1), staging, to_world)):
                 view = renderer.view(camera, pose, samples)

@@ -28,7 +28,19 @@ class Gap(NamedTuple):
     """Metres from the wall's start to its middle."""
     width: float
     behind: str = "room"
-    """`room`, `lift`, or `plan` if other walls of the plan are there."""
+    """`room`, `glazed` for a room too, `lift`, `niche`, or `plan` if the plan's walls are there."""
+    sill: float = 0.0
+    """Metres of wall below it."""
+    is_framed: bool = True
+
+
+class Staged(NamedTuple):
+    """Anything else along a wall."""
+
+    wall: str
+    along: float
+    width: float
+    parts: Sequence[Part]
 
 
 class Glazing(NamedTuple):
@@ -57,6 +69,7 @@ class FloorPlan:
     """Besides one behind each gap."""
     glass_walls: Sequence[Gap] = field(default_factory=tuple)
     """Perfectly clear: only their frames are drawn."""
+    staged: Sequence[Staged] = field(default_factory=tuple)
 
     def ends_of(self, wall: str, along: float, width: float, out: float = 0.0) -> Array:
         """(2, 2): the ends of a doorway or a mirror on the floor plan."""
@@ -75,9 +88,10 @@ class FloorPlan:
         scene.add([box(finishes.white_paint(), whole[0], whole[1], (_CEILING, _CEILING + 0.1))])
         gaps = [*self.doorways, *self.glass_walls]
         for name, (*place, length) in self.walls.items():
-            doors = sorted((gap.along, gap.width) for gap in gaps if gap.wall == name)
+            doors = sorted(gap for gap in gaps if gap.wall == name)
             scene.add(_wall(finishes.paint(rng), length, doors), *place)
-            taken = [*doors, *(each[1:3] for each in self.mirrors.values() if each.wall == name)]
+            fitted: list[Gap | Glazing | Staged] = [*gaps, *self.mirrors.values(), *self.staged]
+            taken = [(each.along, each.width) for each in fitted if each.wall == name]
             for along in np.arange(1.2, length - 1, 2.3):
                 if all(abs(along - middle) > width / 2 + 0.9 for middle, width in taken):
                     scene.add(moved(_furnishing(rng), along), *place)
@@ -86,6 +100,8 @@ class FloorPlan:
             scene.add(moved(_room(rng, gap), gap.along), *self.walls[gap.wall][:3])
         for each in self.mirrors.values():
             scene.add(moved(_mirror(rng, each), each.along, each.out), *self.walls[each.wall][:3])
+        for wall, along, _, parts in self.staged:
+            scene.add(moved(parts, along), *self.walls[wall][:3])
 
         spots = [*self.lamps, *(self.ends_of(*gap[:3], -1.0).mean(axis=0) for gap in closed)]
         scene.lights = [Light(np.array([*xy, 2.1]), np.full(3, rng.uniform(2, 5))) for xy in spots]
@@ -120,18 +136,32 @@ def film(
     return Renderer(now).view(camera, pose, samples, seed)
 
 
-def _wall(finish: Finish, length: float, doors: list[tuple[float, float]]) -> list[Part]:
-    edges = [0, *(middle + way * width / 2 for middle, width in doors for way in (-1, 1)), length]
+def _wall(finish: Finish, length: float, gaps: list[Gap]) -> list[Part]:
+    edges = [0, *(gap.along + way * gap.width / 2 for gap in gaps for way in (-1, 1)), length]
     white, parts = finishes.white_paint(), list[Part]()
     for number, span in enumerate(pairwise(edges)):
         parts.append(box(finish, span, (-_THICKNESS, 0), (number % 2 * DOOR_HEIGHT, _CEILING)))
-        skirting = [box(white, span, (0, 0.012), (0, 0.08))]
-        parts += door_frame(white, *span) if number % 2 else skirting
+        if number % 2 == 0:
+            parts.append(box(white, span, (0, 0.012), (0, 0.08)))
+            continue
+        gap = gaps[number // 2]
+        if gap.is_framed:
+            parts += door_frame(white, *span)
+        if gap.sill:
+            parts.append(box(finish, span, (-_THICKNESS, 0), (0, gap.sill)))
     return parts
 
 
 def _room(rng: Generator, gap: Gap) -> list[Part]:
     """What lies behind a gap."""
+    if gap.behind == "niche":
+        across = -gap.width / 2 - 0.1, gap.width / 2 + 0.1
+        deep = rng.uniform(0.15, 0.6)
+        shelves = [(z - 0.03, z) for z in np.arange(gap.sill, _CEILING, rng.uniform(0.35, 1.5))]
+        finish = finishes.wood(rng)
+        parts = [box(finish, across, (-deep, -0.01), each) for each in shelves]
+        parts += [box(finish, (x - 0.1, x + 0.1), (-deep, -0.01), (0, _CEILING)) for x in across]
+        return [*parts, box(finish, across, (-deep - 0.1, -deep), (0, _CEILING))]
     is_lift = gap.behind == "lift"
     half, deep = (0.85, LIFT_DEPTH) if is_lift else (gap.width / 2 + 1.0, rng.uniform(2.0, 2.8))
     finish, up = finishes.steel(rng) if is_lift else finishes.paint(rng), (0, _CEILING)

@@ -87,7 +87,7 @@ class Renderer:
         materials, mirror_ids = layers[..., 2].astype(np.uint8), layers[..., 3].astype(np.uint8)
 
         visible = np.unique(mirror_ids[mirror_ids > 0]).tolist()
-        planes = {number: _plane(self._mirrors[number], pose) for number in visible}
+        planes = {number: plane_of(self._mirrors[number], pose) for number in visible}
         sensor = _sensor(camera, pose, samples)
         paths = mi.load_dict({"type": "path", "max_depth": 5, "rr_depth": 4})
         radiance = np.array(mi.render(self._scene, sensor=sensor, integrator=paths, seed=seed))[
@@ -130,7 +130,7 @@ def _expose(radiance: Array) -> Array:
     return np.asarray(255 * np.clip(exposed, 0, 1) ** (1 / 2.0), np.uint8)
 
 
-def _plane(mirror: Part, pose: Array) -> Plane:
+def plane_of(mirror: Part, pose: Array) -> Plane:
     in_camera = np.linalg.inv(pose) @ mirror.transform
     normal, centre = in_camera[:3, 2], in_camera[:3, 3]
     return Plane.from_inverse_depth(normal / (normal @ centre))

@@ -180,7 +180,18 @@ def test_a_picture_at_a_blank_border_stays_as_measured_though_it_is_not_flat(rel
     assert np.array_equal(process(raw := millimetres(metres), mask_of()).depth.raw, raw)
 
 
-def test_a_mirror_that_lies_mostly_in_a_blank_border_is_filled():
+@pytest.mark.parametrize(("blank", "relief"), [(62, 0), (45, 0.11)])
+def test_a_picture_at_a_blank_border_stays_as_measured_if_little_shows_or_it_has_relief(
+    blank, relief
+):
     metres = wall()
+    metres[:blank], metres[70:80, 70:80] = np.nan, 2 + relief
+    assert np.array_equal(process(raw := millimetres(metres), mask_of()).depth.raw, raw)
+
+
+def test_a_mirror_that_lies_mostly_in_a_blank_border_is_filled():
+    """Its part below the border shows a reflection. One that reads as the wall is a picture."""
+    metres = wall()
+    metres[GLASS] = 4.5
     metres[:66] = np.nan
     assert process(millimetres(metres), mask_of()).depth.raw[GLASS] == pytest.approx(2000, abs=10)

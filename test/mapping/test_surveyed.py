@@ -14,7 +14,7 @@ ROOM = Gallery()
 
 def robot_with(start=(WALL, 0.6), end=(WALL, -0.6)):
     found, surfaces = entry(start, end, (0.3, 1.8), wall=0.4), SurfaceMap()
-    surfaces.store.take_found(1, replace(found, finding=replace(found.finding, is_surveyed=True)))
+    surfaces.store.take_found(1, replace(found, finding=replace(found.finding, by="survey")))
     return Robot(surfaces)
 
 
@@ -23,15 +23,13 @@ def test_it_stays_though_the_network_never_finds_it():
     assert shot.share_solid(robot.see(shot, False, times=120)) > 0.98
 
 
-def test_neither_a_spilling_mask_nor_a_poor_pose_changes_it():
+def test_neither_a_spilling_mask_nor_a_poor_pose_changes_its_entry():
     robot, shot = robot_with(), Gallery(((WALL, -0.6, 1.5, 0.3, 1.8),)).shot(at())
-    before = robot.map.mirrors()[0].outline
-    robot.see(shot, pose=Pose(rigid((0, 0, 0), (0.05, 0, 0)) @ shot.pose), times=10)
-    after = robot.map.mirrors()[0].outline
-    assert (after.min(0), after.max(0)) == (
-        pytest.approx(before.min(0), abs=0.03),
-        pytest.approx(before.max(0), abs=0.03),
-    )
+    before = robot.map.store.entries()
+    result = robot.see(shot, pose=Pose(rigid((0, 0, 0), (0.05, 0, 0)) @ shot.pose), times=10)
+    assert shot.share_solid(result) > 0.98
+    assert robot.map.store.is_verified
+    assert robot.map.store.entries() == before
 
 
 def test_it_goes_once_it_has_been_taken_down():
@@ -48,11 +46,16 @@ def test_a_mirror_on_the_back_of_its_wall_is_another():
     )
 
 
-@pytest.mark.parametrize(("sill", "state"), [(0.0, "tentative"), (0.3, "confirmed")])
-def test_what_reaches_the_floor_is_not_confirmed_at_a_glance(sill, state):
-    robot, room = Robot(), Gallery(((WALL, 0, 1, sill, 1.8),))
+@pytest.mark.parametrize(
+    ("room", "is_confirmed"),
+    [(Gallery((), door=(0, 1)), False), (Gallery(((WALL, 0, 1, 0.3, 1.8),)), True)],
+    ids=["doorway", "mirror"],
+)
+def test_a_doorway_is_not_confirmed_at_a_glance(room, is_confirmed):
+    robot = Robot()
     shot = room.shot(at(x=2.9, y=-3.2, yaw=70, z=0.5))
+    mask = shot.mask if is_confirmed else room.doorway_mask(shot.pose)
     frame = replace(robot.frame(shot), mount=CameraMount(0.5))
     for _ in range(12):
-        robot.pipeline.process(frame, mask=shot.mask)
-    assert robot.states() == [state]
+        robot.pipeline.process(frame, mask=mask)
+    assert ("confirmed" in robot.states()) == is_confirmed

@@ -96,6 +96,11 @@ class Gallery:
         return near
 
 
+def view_of(shot):
+    pipeline = Pipeline(Settings("none", "none"), SurfaceMap())
+    return pipeline.locate(Frame(shot.color, shot.depth, CAMERA, pose=Pose(shot.pose)))
+
+
 class Robot:
     """Segments every frame, at 10 Hz. Unless it is told otherwise, its network is right."""
 

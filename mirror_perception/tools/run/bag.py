@@ -134,6 +134,7 @@ class _Run:
     ) -> None:
         assert pipeline.map is not None
         self._pipeline, self._feed, self._outlet, self._summary = pipeline, feed, outlet, summary
+        self._map = pipeline.map
         self._outputs, self._read = Outputs(outlet, settings, pipeline.map), 0
         self._lidar, self._barriers = LidarFilter(feed.poses), BarrierFeed(pipeline.map.store)
 
@@ -163,13 +164,14 @@ class _Run:
     def _answer_scan(self, scan: Message) -> None:
         self._lidar.take(self._barriers.changes())
         self._outlet.send(LIDAR[0], replace(scan, ranges=self._lidar.ranges(scan)))
+        if self._pipeline.can_detect and (echoes := self._lidar.latest_echoes()):
+            self._map.add_scan(*echoes)
         self._summary.scans += 1
         self._summary.uncorrected_scans += bool(self._lidar.fault)
         self._summary.lidar_fault = self._lidar.fault or self._summary.lidar_fault
 
     def _answer(self, capture: Capture) -> None:
-        settings, surface_map = self._outputs.settings, self._pipeline.map
-        assert surface_map is not None
+        settings = self._outputs.settings
         label, frame = capture.frame(settings)
         result = self._pipeline.process(frame, materials=self._outputs.materials_wanted)
         self._outputs.publish(label, frame, result)
@@ -182,4 +184,4 @@ class _Run:
         )
         self._summary.floorless += result.mount.height is None
         self._summary.dead += bool(result.view and result.view.depth_fault)
-        self._summary.unplaced += bool(settings.map_file) and not surface_map.is_localised
+        self._summary.unplaced += bool(settings.map_file) and not self._map.is_localised

@@ -23,13 +23,12 @@ from mirror_perception.recordings.bags.reading import open_bag
 from mirror_perception.recordings.nav_map import NavMap
 from mirror_perception.survey.bag_drive import BagDrive
 from mirror_perception.survey.drive import Drive
-from mirror_perception.survey.findings import Finding, find_mirrors
+from mirror_perception.survey.findings import Finding, Verdict, find_mirrors
 from mirror_perception.survey.floor_map import FloorMap
 from mirror_perception.survey.folder_drive import FolderDrive
 from mirror_perception.survey.merging import merged
-from mirror_perception.survey.rays import Fan
+from mirror_perception.survey.rays import RayBundle
 from mirror_perception.survey.recording import Recording
-from mirror_perception.survey.verdicts import Verdict
 from mirror_perception.tools.destination import Destination
 from mirror_perception.tools.survey import notes
 from mirror_perception.tools.survey.page import review_page
@@ -79,7 +78,7 @@ def survey(
         for drive in drives:
             recording.add(drive)
         earlier = earlier or parse_map(new_map_text(drives[0].frame), out / MAP)
-        findings = find_mirrors(recording, list(SurfaceMap.of(earlier).store), earlier.frame)
+        findings = find_mirrors(recording, earlier)
         text = merged(earlier, findings)
         if network := pipeline.segmenter.networks.get("mirror"):
             text = with_credit(text, f"{network.manifest.name}. {network.manifest.terms}")
@@ -132,8 +131,10 @@ def _write(
 ) -> list[str]:
     """Returns the notes."""
     barriers, height = barriers_of(SurfaceMap.of(document).store), settings.scan_max_height
-    fans = recording.sweeps or [Fan.of_keyframe(recording.spool, k) for k in recording.keyframes]
-    floor = FloorMap.of(fans, barriers, nav_map.layout if nav_map else None)
+    bundles = recording.sweeps or [
+        RayBundle.of_keyframe(recording.spool, k) for k in recording.keyframes
+    ]
+    floor = FloorMap.of(bundles, barriers, nav_map.layout if nav_map else None)
     sensor = "lidar" if recording.sweeps else "camera"
     plans = {f"Raw {sensor}": floor.raw, f"Corrected {sensor}": floor.corrected}
     if nav_map is not None:

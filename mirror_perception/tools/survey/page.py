@@ -8,13 +8,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mirror_perception.mapping.entries import Entry, entry_of, surface_of
+from mirror_perception.mapping.evidence import Cue
 from mirror_perception.mapping.map_format import Document
 from mirror_perception.mapping.map_text import editing_aids
 from mirror_perception.mapping.surface import Surface, lifted
 from mirror_perception.recordings.nav_map import NavMap
-from mirror_perception.survey.findings import Finding
+from mirror_perception.survey.findings import Finding, Verdict
 from mirror_perception.survey.recording import Recording
-from mirror_perception.survey.verdicts import Verdict
 from mirror_perception.survey.views import covered
 from mirror_perception.tools.survey.pictures import best_pictures, data_url
 
@@ -79,14 +79,15 @@ def _item(
 
 def _evidence(entry: Entry, finding: Finding | None) -> str:
     parts = []
-    if finding is not None:
+    is_seen = finding is not None and finding.surface.evidence.views > 0
+    if finding is not None and (is_seen or finding.verdict is not Verdict.ACCEPTED):
         parts.append(f"{finding.verdict.value.title()}: {finding.reason}")
-        if (seen := finding.evidence).views:
-            parts.append(f"The network found it in {seen.hits} of {seen.views} views")
-        if seen.twins is not None:
-            parts.append(f"{seen.twins:.0%} of what it shows has a twin before it")
     elif entry.finding:
-        parts.append("From the earlier map file, and not found in this survey")
-    if entry.finding and (finding is None or finding.evidence.views):
-        parts.append(f"Confidence in its plane: {entry.finding.confidence:.2f}")
+        parts.append("From the earlier map file, and not seen in this survey")
+    if finding is not None and is_seen:
+        surface = finding.surface
+        parts.append(f"The chance that it is a mirror is {surface.chances.mirror:.0%}")
+        if not surface.detections and surface.evidence.weights[Cue.DETECTED]:
+            parts.append("The network never found it")
+        parts.append(f"Confidence in its plane: {surface.confidence:.2f}")
     return "".join(f"{part}. " for part in parts).strip()

@@ -10,7 +10,7 @@ from mirror_perception.core.arrays import Array
 from mirror_perception.core.camera import size_of
 from mirror_perception.core.colors import SOLID
 from mirror_perception.mapping.surface import Surface
-from mirror_perception.survey.keyframes import Keyframe
+from mirror_perception.survey.stored_view import StoredView
 from mirror_perception.survey.views import project, spread, views_of
 
 _CANDIDATES, _SHOWN, _APART, _GOOD_ENOUGH = 30, 3, 0.7, 0.4
@@ -25,10 +25,10 @@ def data_url(image: Array, kind: str) -> str:
     return f"data:image/{kind};base64,{encoded.decode()}"
 
 
-def best_pictures(surface: Surface, keyframes: Sequence[Keyframe]) -> list[dict[str, str]]:
+def best_pictures(surface: Surface, keyframes: Sequence[StoredView]) -> list[dict[str, str]]:
     """From places that lie apart, with the surface outlined."""
     views = spread(views_of(surface, keyframes), _CANDIDATES)
-    chosen: list[Keyframe] = []
+    chosen: list[StoredView] = []
     merits = sorted(((_merit(surface, view), view) for view in views), key=lambda pair: -pair[0])
     for merit, view in merits:
         is_new = all(np.linalg.norm(view.position - other.position) > _APART for other in chosen)
@@ -40,7 +40,7 @@ def best_pictures(surface: Surface, keyframes: Sequence[Keyframe]) -> list[dict[
     ]
 
 
-def _merit(surface: Surface, view: Keyframe) -> float:
+def _merit(surface: Surface, view: StoredView) -> float:
     """The best shows all of it, large, and with its surroundings."""
     seen = project(surface, view)
     with np.errstate(invalid="ignore"):
@@ -51,10 +51,10 @@ def _merit(surface: Surface, view: Keyframe) -> float:
     return float(min(share, _BEST_SHARE) ** 0.5 * 0.6**cuts * (0.1 + view.is_clear))
 
 
-def _outlined(surface: Surface, view: Keyframe) -> str:
+def _outlined(surface: Surface, view: StoredView) -> str:
     picture = view.picture()
-    glass = cv2.resize(project(surface, view).glass.view(np.uint8), size_of(picture))
-    contours = cv2.findContours(glass, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    glass = cv2.resize(project(surface, view).glass.astype(np.float32), size_of(picture)) > 0.5
+    contours = cv2.findContours(glass.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(picture, contours, -1, SOLID, 1 + len(picture) // 300, cv2.LINE_AA)
     right, down = -view.pose[2, :2]
     upright = np.rot90(picture, -round(np.arctan2(right, down) / (np.pi / 2)))

@@ -50,9 +50,10 @@ class Trajectory:
         if len(self._readings) > _MOST_POINTS:
             del self._readings[: _MOST_POINTS // 2], self._positions[: _MOST_POINTS // 2]
 
-    def position_before(self, distance: float) -> Array:
-        place = bisect_left(self._readings, self.odometer - distance)
-        return self._positions[min(place, len(self._positions) - 1)]
+    def latest(self, distance: float) -> Array:
+        """(N, 3): the positions over the last metres."""
+        first = bisect_left(self._readings, self.odometer - distance)
+        return np.reshape(self._positions[first:], (-1, 3))
 
     def spread(self, jump: Array, position: Array) -> tuple[float, Callable[[float], Array] | None]:
         """Takes in the 4x4 `jump`, which came with the camera at `position`. It undoes the drift

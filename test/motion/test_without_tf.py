@@ -102,7 +102,9 @@ def test_a_mirror_survives_a_miss_but_not_the_opening_of_its_door():
     robot.stay(now, 10)
     nothing = np.zeros_like(now.mask)
     assert share_solid(now, robot.stay(now, 3, mask=nothing)) > 0.98
-    assert np.array_equal(robot.stay(now, 8, mask=nothing).depth.raw, now.frame.depth.raw)
+    wardrobe = Depth(np.float32(np.where(now.mask, now.glass + 0.45, now.frame.depth.raw)))
+    opened = replace(now, frame=replace(now.frame, depth=wardrobe))
+    assert np.array_equal(robot.stay(opened, 8, mask=nothing).depth.raw, wardrobe.raw)
 
 
 def test_lost_motion_withholds_depth_until_the_mirror_is_found_again():
