@@ -12,7 +12,6 @@ from mirror_perception.core.mirror import NEAR_OPENING, Kind
 from mirror_perception.mapping.crossing import WALL_RELIEF, Crossing
 from mirror_perception.mapping.projection import Projection
 from mirror_perception.mapping.proposals import Proposal, bar_pixels
-from mirror_perception.mapping.states import LIKELY
 from mirror_perception.mapping.surface import LEAST_SLACK, flattened
 from mirror_perception.mapping.view import dilated, overlap, sample_of
 
@@ -88,8 +87,8 @@ def _relate(proposal: Proposal, crossing: Crossing, seen: Projection) -> Relatio
     mask = proposal.mask
     surface = seen.surface
     is_whole = 2 * (mask & seen.glass).sum() > (seen.glass & ~seen.hidden).sum()
-    if not surface.is_listed and surface.chances.barrier < LIKELY and not is_whole:
-        # What speaks against all of a candidate need not hold for a part of it.
+    if not surface.is_listed and not is_whole:
+        # What holds for a part of a candidate need not hold for all of it.
         return None
     if proposal.is_fitted and surface.has_plane and _is_coplanar(mask, crossing, seen):
         if surface.is_declared:

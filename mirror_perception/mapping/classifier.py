@@ -7,12 +7,15 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError
 from mirror_perception.mapping.evidence import Cue, Evidence
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "data" / "classifier.json"
 _HARMLESS = 0.25
 """What it costs to block a place that a robot cannot pass anyway, if a doorway costs 1."""
+_HARMLESS_AND_BRIEF = 0.1
+"""The same for a second, and not in the keep-out mask."""
 
 
 class Chances(NamedTuple):
@@ -26,11 +29,26 @@ class Chances(NamedTuple):
     solid: float
     """What the sensor measures rightly and a robot cannot pass, such as a picture or a shelf."""
 
+    @classmethod
+    def of(cls, learnt: Array, features: Array) -> "Chances":
+        """An opening that ends well above the floor stops a robot, so it counts as solid."""
+        mirror, glass, opening, solid = learnt.tolist()
+        raised = opening * float(
+            features[Cue.LOWER_EDGE_HEIGHT] * (1 - features[Cue.FLOOR_RUNS_IN])
+        )
+        return cls(mirror, glass, opening - raised, solid + raised)
+
     @property
     def barrier(self) -> float:
         """From 0 to 1: the case for a mirror or glass, with each mistake weighed by its cost."""
         barrier = self.mirror + self.glass
         return barrier / (barrier + self.opening + _HARMLESS * self.solid)
+
+    @property
+    def at_first_sight(self) -> float:
+        """The same for as long as a network marks it."""
+        barrier = self.mirror + self.glass
+        return barrier / (barrier + self.opening + _HARMLESS_AND_BRIEF * self.solid)
 
     @property
     def reflector(self) -> float:
@@ -55,9 +73,10 @@ class Classifier:
         self._output = np.array(weights.output)
 
     def __call__(self, evidence: Evidence) -> Chances:
-        hidden = np.tanh(np.append(evidence.features(), 1) @ self._hidden)
+        features = evidence.features()
+        hidden = np.tanh(np.append(features, 1) @ self._hidden)
         odds = np.exp(np.append(hidden, 1) @ self._output)
-        return Chances(*(odds / odds.sum()).tolist())
+        return Chances.of(odds / odds.sum(), features)
 
 
 @cache

@@ -94,8 +94,8 @@ def _of_network(
         evidence.add(Cue.PLANE_CONFIDENCE, each.confidence, 1 / len(detections))
     if not detections and not (found.has_network and seen.view.is_clear):
         return
-    _add_share(evidence, Cue.DETECTED, found.mask_of(Source.NETWORK), shown)
-    _add_share(evidence, Cue.FAINTLY_DETECTED, found.mask_of(Source.FAINT), shown)
+    _add_share(evidence, Cue.DETECTED, found.mask_of(own, Source.NETWORK), shown)
+    _add_share(evidence, Cue.FAINTLY_DETECTED, found.mask_of(own, Source.FAINT), shown)
     if found.glass is not None and shown.any():
         evidence.add(Cue.DETECTED_AS_GLASS, float(found.glass[shown].mean()))
 

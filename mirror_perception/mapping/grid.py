@@ -14,6 +14,8 @@ UNKNOWN, GLASS, WALL, FREE = range(4)
 """Labels. WALL is anything solid in the plane, and FREE is real space behind it."""
 MOST_ODDS = 3.0
 """Log-odds are clamped to this, so that a few views can follow a change."""
+_LEAST_SOLID = -0.5
+"""So one good view of something solid outweighs any number of empty space."""
 MARGIN = 0.4
 """Metres around the glass that the grid takes in."""
 PANE_GAP = 0.2
@@ -77,11 +79,9 @@ class OccupancyGrid:
 
     def updated(self, glass: Array | float, solid: Array | float = 0.0) -> "OccupancyGrid":
         """With these log-odds added."""
-        glass, solid = (
-            np.clip(layer, -MOST_ODDS, MOST_ODDS).astype(np.float32, copy=False)
-            for layer in (self.glass + glass, self.solid + solid)
-        )
-        return replace(self, glass=glass, solid=solid)
+        glass = np.clip(self.glass + glass, -MOST_ODDS, MOST_ODDS)
+        solid = np.clip(self.solid + solid, _LEAST_SOLID, MOST_ODDS)
+        return replace(self, glass=glass.astype(np.float32), solid=solid.astype(np.float32))
 
     def with_glass(self, cells: Array, odds: float) -> "OccupancyGrid":
         """With these log-odds in the cells of a bool image."""

@@ -46,8 +46,7 @@ def open_passage(surface: Surface, u: float) -> None:
         grid = surface.grid
         surface.grid = grid.updated(*2 * [-2 * MOST_ODDS * (np.abs(grid.u - u) < _HALF_WIDTH)])
         return
-    if surface.state is not SurfaceState.OPEN:
-        states.open_up(surface)
+    states.open_up(surface)
     # It counts as a room without symmetry does, so that later views can outweigh it.
     against = Evidence()
     against.add(Cue.MISSING_IN_ROOM, 1, MEMORY)

@@ -97,8 +97,9 @@ class Proposals:
         ]
         return replace(self, items=[*self.items, *holes])
 
-    def mask_of(self, source: Source) -> Array:
-        masks = [each.mask for each in self.items if each.source is source]
+    def mask_of(self, proposals: Sequence[Proposal], *sources: Source) -> Array:
+        """The coarse pixels of those among some of its proposals that come from these sources."""
+        masks = [each.mask for each in proposals if each.source in sources]
         return np.asarray(np.any([np.zeros_like(self.level.on_floor), *masks], axis=0))
 
 

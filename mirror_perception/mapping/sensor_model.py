@@ -31,9 +31,9 @@ _HIGHEST_FOOT = 0.25
 """Heights between which a column is open, if the depth passes through it."""
 
 
-def add_view(seen: Projection, proposed: Array, usable: Array, level: Level) -> None:
-    """`proposed` is a coarse mask of this surface's proposals, and `usable` of the pixels that no
-    nearer surface covers."""
+def add_view(seen: Projection, proposed: Array, usable: Array, level: Level, spared: Array) -> None:
+    """The coarse masks are of what is proposed as this surface, of what no nearer surface covers,
+    and of what is no miss."""
     surface = seen.surface
     with np.errstate(invalid="ignore"):
         usable = usable & (seen.depth < FARTHEST)
@@ -50,7 +50,7 @@ def add_view(seen: Projection, proposed: Array, usable: Array, level: Level) -> 
     near_edge = misses
     if hits.any():
         grid = grid.including(np.column_stack([seen.u[hits], seen.v[hits]]))
-        misses = through & ~dilated(proposed)
+        misses = through & ~dilated(spared)
         reach = round(_NEAR_EDGE / max(float(seen.pixel_size[hits].mean()), _NEAR_EDGE / len(hits)))
         near_edge = dilated(hits, reach)
 
@@ -77,15 +77,23 @@ def add_growth(seen: Projection, pixels: Array, chance: float) -> None:
         _weights(seen) * (pixels & _may_be_glass(seen)), seen.view.coarse.camera, seen.to_camera
     )
     odds = np.clip(np.log(chance / (1 - chance)), -MOST_ODDS, MOST_ODDS)
-    seen.surface.grid = grid.updated(weights * (odds - _DOUBT * (grid.glass == 0)), -weights)
+    # New cells start in doubt. So do old ones where a pane may have slid in.
+    starts = np.where((grid.glass == 0) | (odds > _DOUBT), -_DOUBT, grid.glass)
+    starts = np.where(grid.glass > 0, grid.glass, starts)
+    seen.surface.grid = grid.updated(weights * (starts - grid.glass + odds), -weights)
 
 
 def add_view_from_behind(seen: Projection, usable: Array) -> None:
-    """A mirror's back is opaque."""
+    """A mirror's back is opaque. What holds for the part in view holds for its whole column."""
     grid = seen.surface.grid
-    weights = _weights(seen) * (usable & seen.through)
-    changes = grid.gather(weights, seen.view.coarse.camera, seen.to_camera)
-    seen.surface.grid = grid.updated(-changes, -changes)
+    is_glass = grid.labels == GLASS
+    layers = cv2.merge([_weights(seen) * seen.through, np.float32(1) * ~seen.hidden])
+    cells = grid.gather(layers * usable[..., None], seen.view.coarse.camera, seen.to_camera)
+    through, shown = (cells * is_glass[..., None]).sum(axis=0).T
+    changes = -is_glass.astype(float) * np.square(
+        through / np.maximum(shown, is_glass.sum(axis=0) / 2 + 1)
+    )
+    seen.surface.grid = grid.updated(changes, changes)
 
 
 def add_twins(surface: Surface, twins: Twins, weight: float) -> None:

@@ -13,7 +13,7 @@ _SYMMETRIC = 0.35
 _SEEN_WELL = 0.5
 """The log-odds that a cell needs to be confirmed with its surface."""
 _DOUBTFUL = 0.25
-"""Below this, all that is known of a confirmed surface speaks against it."""
+"""Below this, a view speaks against a confirmed surface."""
 FEWEST_VIEWS = 2.5
 """Good views that it takes to confirm a surface."""
 _LIFETIME = 1.0
@@ -34,7 +34,7 @@ def weigh(surface: Surface, latest: Evidence, is_detected: bool, classify: Class
     if surface.state is SurfaceState.CONFIRMED:
         _weigh_confirmed(surface, latest, chances.barrier, classify)
         return
-    if surface.chances.barrier < LIKELY:
+    if surface.chances.at_first_sight < LIKELY:
         if surface.state is SurfaceState.TENTATIVE:
             surface.state = SurfaceState.CANDIDATE
     elif is_detected:
@@ -86,7 +86,7 @@ def is_seen_as_glass(surface: Surface) -> bool:
 
 def open_up(surface: Surface) -> None:
     """It is gone, for now. It keeps its id and its outline, in case it is a door."""
-    was_confirmed = surface.state is SurfaceState.CONFIRMED
+    was_confirmed = surface.state in (SurfaceState.CONFIRMED, SurfaceState.OPEN)
     surface.state = SurfaceState.OPEN if was_confirmed else SurfaceState.CANDIDATE
     surface.lifetime = _OPEN_FOR
     surface.evidence = Evidence()
@@ -97,8 +97,7 @@ def _weigh_confirmed(
 ) -> None:
     """Only the depth can speak against it: a network may never see what a survey has found."""
     by_depth = max(barrier, classify(latest.without_network()).barrier)
-    overall = max(surface.chances.barrier, classify(surface.evidence.without_network()).barrier)
-    if by_depth < 1 - SURE or max(by_depth, overall) < _DOUBTFUL:
+    if by_depth < _DOUBTFUL:
         surface.trust -= latest.views
     elif by_depth > 1 / 2:
         surface.trust = min(surface.trust + latest.views, MOST_TRUST)

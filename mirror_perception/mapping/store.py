@@ -235,7 +235,7 @@ class SurfaceStore:
         grid = surface.grid
         was_glass = grid.inside(surface.outline)
         has_opened = 2 * np.count_nonzero(grid.solid[was_glass] < 0) > was_glass.sum()
-        if surface.is_confirmed and has_opened:
+        if has_opened and surface.state in (SurfaceState.CONFIRMED, SurfaceState.OPEN):
             states.open_up(surface)
             surface.grid = grid.with_glass(was_glass, 1e-3)
             self.changed(surface)

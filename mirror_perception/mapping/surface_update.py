@@ -56,7 +56,7 @@ class SurfaceUpdate:
         self._seen = seen
         self._surface = seen.surface
         self._own = own
-        self._proposed = np.any([np.zeros_like(seen.glass), *(p.mask for p in own)], axis=0)
+        self._proposed = found.mask_of(own, *Source)
         self.is_detected = any(each.source is Source.NETWORK for each in own)
         self.judgements = list[Judgement]()
         self.refused = np.zeros_like(seen.glass)
@@ -70,13 +70,13 @@ class SurfaceUpdate:
         surface = self._surface
         level = self._found.level
         usable = (usable | self._proposed) & np.isfinite(seen.depth)
-        has_record = surface.is_confirmed or surface.chances.barrier > states.LIKELY
+        has_record = surface.is_solid or surface.chances.barrier > states.LIKELY
         growth = list[tuple[Array, float]]()
         beyond = np.zeros_like(usable)
         if has_record and surface.has_plane:
             growth += self._growth(usable)
             # Untested, only a detection may move an edge, and not far.
-            edge = dilated(seen.glass, 2) & self._found.mask_of(Source.NETWORK)
+            edge = dilated(seen.glass, 2) & self._found.mask_of(self._own, Source.NETWORK)
             beyond |= self._proposed & seen.behind_or_missing & ~seen.glass & ~edge
             beyond = np.any([beyond, *(mask for mask, _ in growth)], axis=0)
         if surface.is_confirmed:
@@ -90,7 +90,11 @@ class SurfaceUpdate:
         area = surface.grid.area
         if level.floor is not None:
             surface.floor = -float(level.heights(seen.to_camera[:3, 3]))
-        sensor_model.add_view(seen, self._proposed, usable & ~beyond, level)
+        marked = self._proposed
+        if surface.is_confirmed:
+            # A pane that has been slid open is as much a hole as it was.
+            marked = self._found.mask_of(self._own, Source.NETWORK, Source.FAINT)
+        sensor_model.add_view(seen, marked, usable & ~beyond, level, spared=self._proposed)
         for mask, chance in growth:
             sensor_model.add_growth(seen, mask & usable, chance)
         latest, twins = self._measure(region)
@@ -119,10 +123,10 @@ class SurfaceUpdate:
             evidence = self._measure(mask)[0]
             evidence.add(Cue.ADJOINS_MIRROR, self._surface.is_confirmed)
             self.judgements.append(Judgement(seen, mask, evidence, evidence))
-            chance = self._store.classifier(evidence).barrier
-            if chance < states.LIKELY:
+            chances = self._store.classifier(evidence)
+            if chances.at_first_sight < states.LIKELY:
                 self.refused |= mask
-            yield mask, chance
+            yield mask, chances.barrier
 
     def _measure(self, region: Array) -> tuple[Evidence, Twins | None]:
         """The evidence of a region, and the twins of what is seen in it."""
@@ -160,7 +164,7 @@ class SurfaceUpdate:
         glass = region & seen.behind_or_missing
         if self.is_detected:
             # Whoever stands too near to be read is a hole too, but is not detected.
-            glass &= self._found.mask_of(Source.NETWORK)
+            glass &= self._found.mask_of(self._own, Source.NETWORK)
         else:
             glass &= ~seen.too_near
         if (glass & coarse.inner).any():

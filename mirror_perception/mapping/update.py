@@ -195,7 +195,7 @@ class Update:
             usable = ~(self._nearest < seen.depth * (1 - 2 * LEAST_SLACK)) & (seen.depth < FARTHEST)
         if seen.is_from_behind:
             if self._view.is_clear:
-                explained = np.any([self._nothing, *(p.mask for p in self._found.items)], axis=0)
+                explained = self._found.mask_of(self._found.items, *Source)
                 sensor_model.add_view_from_behind(seen, usable & ~dilated(explained, 2))
             return
         if not own and not surface.has_plane:
@@ -219,7 +219,9 @@ class Update:
         surface.grid = carried.surface.grid
         surface.outline = carried.surface.outline
         facing = Projection(surface, carried.to_camera, self._view)
-        sensor_model.add_view(facing, proposal.mask, ~self._nothing, self._found.level)
+        sensor_model.add_view(
+            facing, proposal.mask, ~self._nothing, self._found.level, proposal.mask
+        )
 
     def _report(self, surface: Surface | None, proposal: Proposal) -> None:
         sighting = proposal.sighting

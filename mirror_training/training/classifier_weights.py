@@ -132,8 +132,8 @@ def score(network: torch.nn.Sequential, batches: Sequence[Batch]) -> dict[str, s
         features, answers, weights = _joined([each for each in batches if each.source == source])
         with torch.no_grad():
             chances = network(features).softmax(dim=1)
-        each_example = [Chances(*row) for row in chances.tolist()]
-        is_solid = torch.tensor([each.barrier > LIKELY for each in each_example])
+        each_example = list(map(Chances.of, chances.numpy(), features.numpy()))
+        is_solid = torch.tensor([each.at_first_sight > LIKELY for each in each_example])
         is_sure = torch.tensor([each.reflector > SURE for each in each_example])
         tests = chances.argmax(dim=1) == answers, is_solid, is_sure
         for number, name in enumerate(Chances._fields):

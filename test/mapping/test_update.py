@@ -72,8 +72,10 @@ def test_a_view_from_far_off_at_a_glance_changes_nothing():
 
 
 def test_a_mirror_that_was_taken_away_opens_when_seen_from_behind():
+    room = Gallery(((2.0, -0.6, 0.6, 0.3, 1.8),))
     robot = Robot()
-    robot.see(Gallery(((2.0, -0.6, 0.6, 0.3, 1.8),)).shot(at(-0.5)), times=5)
+    robot.see(room.shot(at(1.5, yaw=180)))
+    robot.see(room.shot(at(0.2)), times=5)
     assert robot.states() == ["confirmed"]
     shot = Gallery(()).shot(at(3.9, yaw=180))
     assert shot.is_untouched(robot.see(shot, times=20))
