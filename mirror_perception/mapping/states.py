@@ -34,7 +34,9 @@ def weigh(surface: Surface, latest: Evidence, is_detected: bool, classify: Class
     if surface.state is SurfaceState.CONFIRMED:
         _weigh_confirmed(surface, latest, chances.barrier, classify)
         return
-    if surface.chances.at_first_sight < LIKELY:
+    # Earlier views overrule this one only where they show a way for the robot.
+    is_way = surface.chances.opening > surface.chances.solid
+    if max(surface.chances.at_first_sight, 0 if is_way else chances.at_first_sight) < LIKELY:
         if surface.state is SurfaceState.TENTATIVE:
             surface.state = SurfaceState.CANDIDATE
     elif is_detected:

@@ -43,6 +43,15 @@ def test_format_1_opens_whole():
     assert (first.id, first.confidence) == (11, 0.942)
 
 
+def test_a_survey_of_0_6_opens_whole_and_is_kept_as_it_is():
+    path = FORMAT_1.with_name("format_1_surveyed.yaml")
+    ((kind, state, _, corners),) = summary(path)
+    assert (kind, state) == ("mirror", "confirmed")
+    assert np.ptp(corners, axis=0) == pytest.approx((0, 1.2, 1.6), abs=0.05)
+    (entry,) = SurfaceMap.load(path).store.entries().values()
+    assert entry.is_from_survey
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -54,12 +54,14 @@ def test_every_parameter_has_its_description_and_range(client):
 
 
 def test_thresholds_change_while_it_runs(client):
-    def has_mirror():
-        return bool(client.ask(client.messages())["mirrors"].mirrors)
+    def has_mirror(color=COLOR, depth=DEPTH):
+        return bool(client.ask(client.messages(color, depth))["mirrors"].mirrors)
 
     assert has_mirror()
     assert client.set("mirror_threshold", 0.9).successful
-    client.until(lambda: not has_mirror())
+    # Only the depth takes a known mirror out of the map.
+    client.until(lambda: not has_mirror(COLOR[::-1], np.full_like(DEPTH, 2000)))
+    assert not any(has_mirror() for _ in range(2))
     assert client.set("mirror_threshold", 0.5).successful
     assert client.set("cloud_points", 1200).successful
     assert has_mirror()

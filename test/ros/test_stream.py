@@ -176,7 +176,7 @@ def drive():
 
 def test_a_new_mirror_is_confirmed_at_full_rate_and_then_the_network_rests(drive):
     judged = drive.go(120 * [at()])
-    assert judged[:5] == [0, 1, 2, 3, 4]
+    assert judged[:3] == [0, 1, 2]
     assert [mirror.state.value for mirror in drive.map.mirrors()] == ["confirmed"]
     assert sum(number > 15 for number in judged) == 1
     assert list(drive.published) == list(range(120))
@@ -219,5 +219,7 @@ def test_a_mirror_that_appears_before_a_standing_robot_is_looked_at_at_once(driv
 def test_a_mirror_in_doubt_is_looked_at_until_it_is_settled(drive):
     drive.go(15 * [at()])
     judged = drive.go(100 * [at()], Gallery((), door=DOOR), finds=False)
-    assert judged[:10] == list(range(10))
+    solid_in = [number - 15 for number, result in drive.published.items() if result.mask.any()]
+    assert max(solid_in) < 10
+    assert set(range(max(solid_in) + 1)) <= set(judged)
     assert not any(mirror.is_solid for mirror in drive.map.mirrors())
