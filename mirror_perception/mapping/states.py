@@ -70,14 +70,17 @@ def confirm_if_sure(surface: Surface) -> None:
 def is_undecided(surface: Surface, latest: Evidence, is_detected: bool) -> bool:
     """Whether more views like the latest could confirm it, or end it while it is tentative."""
     is_young = surface.evidence.views < FEWEST_VIEWS and surface.chances.reflector > LIKELY
+    is_young &= is_detected or surface.evidence.symmetry > 0
     is_gaining = is_young and surface.has_plane and latest.views > 1 / 2
     return is_gaining or (surface.state is SurfaceState.TENTATIVE and not is_detected)
 
 
 def is_ruled_out(surface: Surface) -> bool:
     """Whether it is a candidate that several views have spoken against."""
-    is_known = surface.evidence.views >= FEWEST_VIEWS
-    return not surface.is_listed and is_known and surface.chances.barrier < 1 - SURE
+    if surface.is_listed or surface.evidence.views < FEWEST_VIEWS:
+        return False
+    lacks_symmetry = not surface.detections and surface.evidence.symmetry <= 0
+    return lacks_symmetry or surface.chances.barrier < 1 - SURE
 
 
 def is_seen_as_glass(surface: Surface) -> bool:

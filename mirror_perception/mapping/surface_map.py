@@ -138,7 +138,7 @@ class SurfaceMap:
             return Matches()
         seconds = 0.0 if self._updated_at is None else max(view.stamp - self._updated_at, 0.0)
         self._updated_at = view.stamp
-        index = self.store.index(pose.frame, unlisted=found is not None)
+        index = self.store.index(pose.frame, unlisted=bool(found and found.items))
         surfaces = islice(index.in_view(pose.matrix, view.coarse, view.coarse.reach), _MOST_IN_VIEW)
         seen = [self._project(each, view, pose, keep=True) for each in surfaces]
         if found is None:

@@ -91,9 +91,12 @@ class Update:
 
     def _is_due(self, surface: Surface, own: list[Proposal]) -> bool:
         """Every doorway is a hole in a wall, and is not worth the time of every view."""
-        if not states.is_ruled_out(surface) or any(each.source is not Source.HOLE for each in own):
+        if surface.is_listed or any(each.source is not Source.HOLE for each in own):
             return not surface.is_declared
-        return bool(own) and self._store.views - surface.seen_at >= _SECOND_LOOK
+        is_resting = (
+            states.is_ruled_out(surface) and self._store.views - surface.seen_at < _SECOND_LOOK
+        )
+        return bool(own) and not is_resting
 
     def _associate(self, proposal: Proposal) -> None:
         crossing = Crossing(proposal.plane, self._view)
