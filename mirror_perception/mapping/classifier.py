@@ -9,7 +9,7 @@ import numpy as np
 
 from mirror_perception.core.arrays import Array
 from mirror_perception.core.errors import ModelError
-from mirror_perception.mapping.evidence import Cue, Evidence
+from mirror_perception.mapping.evidence import Cue, Evidence, raised
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "data" / "classifier.json"
 _HARMLESS = 0.25
@@ -33,10 +33,8 @@ class Chances(NamedTuple):
     def of(cls, learnt: Array, features: Array) -> "Chances":
         """An opening that ends well above the floor stops a robot, so it counts as solid."""
         mirror, glass, opening, solid = learnt.tolist()
-        raised = opening * float(
-            features[Cue.LOWER_EDGE_HEIGHT] * (1 - features[Cue.FLOOR_RUNS_IN])
-        )
-        return cls(mirror, glass, opening - raised, solid + raised)
+        blocked = opening * raised(features)
+        return cls(mirror, glass, opening - blocked, solid + blocked)
 
     @property
     def barrier(self) -> float:

@@ -54,6 +54,11 @@ _SYMMETRY_TESTS = (
 )
 
 
+def raised(features: Array) -> float:
+    """From 0 to 1: how clearly a surface ends well above the floor."""
+    return float(features[Cue.LOWER_EDGE_HEIGHT] * (1 - features[Cue.FLOOR_RUNS_IN]))
+
+
 @dataclass(eq=False)
 class Evidence:
     sums: Array = field(default_factory=lambda: np.zeros(len(Cue)))
@@ -77,6 +82,12 @@ class Evidence:
         """From -1 to 1: found twins less missing ones, by the test that speaks most for it."""
         means = self.features()
         return float(max(means[found] - means[missing] for found, missing in _SYMMETRY_TESTS))
+
+    @property
+    def footing(self) -> float:
+        """From 0 to 1: how clearly something under it shows that it is no doorway."""
+        means = self.features()
+        return float(max(means[Cue.SILL], means[Cue.LOWER_EDGE], raised(means)))
 
     def scaled(self, factor: float) -> "Evidence":
         return Evidence(self.sums * factor, self.weights * factor)

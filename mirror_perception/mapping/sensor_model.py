@@ -68,14 +68,18 @@ def add_view(seen: Projection, proposed: Array, usable: Array, level: Level, spa
     surface.grid = grid.updated(changes[..., 0] - far_misses, changes[..., 1])
 
 
-def add_growth(seen: Projection, pixels: Array, chance: float) -> None:
-    """`pixels` lie beyond a surface's glass, and `chance` is that they are glass too."""
+def add_growth(seen: Projection, pixels: Array, chance: float | None) -> None:
+    """`pixels` lie beyond a surface's glass, and `chance` is that they are glass too.
+    Without one, it only notes that the depth passes through there."""
     if not pixels.any():
         return
     grid = seen.surface.grid.including(np.column_stack([seen.u[pixels], seen.v[pixels]]))
     weights = grid.gather(
         _weights(seen) * (pixels & _may_be_glass(seen)), seen.view.coarse.camera, seen.to_camera
     )
+    if chance is None:
+        seen.surface.grid = grid.updated(0.0, -weights)
+        return
     odds = np.clip(np.log(chance / (1 - chance)), -MOST_ODDS, MOST_ODDS)
     # New cells start in doubt. So do old ones where a pane may have slid in.
     starts = np.where((grid.glass == 0) | (odds > _DOUBT), -_DOUBT, grid.glass)

@@ -9,7 +9,7 @@ LIKELY = 1 / 2
 """A detection is solid at once from here on. A false wall counts as much as a missed mirror."""
 SURE = 0.93
 _SYMMETRIC = 0.35
-"""By how much found twins must lead missing ones, for a hole that no network has marked."""
+"""By how much found twins must lead missing ones, to bear a mirror out."""
 _SEEN_WELL = 0.5
 """The log-odds that a cell needs to be confirmed with its surface."""
 _DOUBTFUL = 0.25
@@ -49,7 +49,7 @@ def confirm_if_sure(surface: Surface) -> None:
     evidence = surface.evidence
     if not surface.has_plane or evidence.views < FEWEST_VIEWS or surface.chances.barrier < SURE:
         return
-    if surface.chances.reflector > SURE and (surface.detections or evidence.symmetry > _SYMMETRIC):
+    if surface.chances.reflector > SURE and is_supported(evidence, surface.detections > 0):
         kind = Kind.MIRROR
     elif is_seen_as_glass(surface) and evidence.mean(Cue.SILL) > SURE:
         # Without a sill it could be a door.
@@ -65,6 +65,11 @@ def confirm_if_sure(surface: Surface) -> None:
         surface.kind = kind
         surface.state = SurfaceState.CONFIRMED
         surface.trust = MOST_TRUST / 2
+
+
+def is_supported(evidence: Evidence, is_detected: bool) -> bool:
+    """Whether the depth bears a mirror out. A network's word needs only that it is no doorway."""
+    return evidence.symmetry > _SYMMETRIC or (is_detected and evidence.footing > 1 / 2)
 
 
 def is_undecided(surface: Surface, latest: Evidence, is_detected: bool) -> bool:

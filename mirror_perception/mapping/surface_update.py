@@ -71,7 +71,7 @@ class SurfaceUpdate:
         level = self._found.level
         usable = (usable | self._proposed) & np.isfinite(seen.depth)
         has_record = surface.is_solid or surface.chances.barrier > states.LIKELY
-        growth = list[tuple[Array, float]]()
+        growth = list[tuple[Array, float | None]]()
         beyond = np.zeros_like(usable)
         if has_record and surface.has_plane:
             growth += self._growth(usable)
@@ -108,8 +108,8 @@ class SurfaceUpdate:
         else:
             self.is_in_doubt |= states.is_undecided(surface, latest, self.is_detected)
 
-    def _growth(self, usable: Array) -> Iterator[tuple[Array, float]]:
-        """Each piece that might extend its glass, with the chance that it does.
+    def _growth(self, usable: Array) -> Iterator[tuple[Array, float | None]]:
+        """Each piece that might extend its glass, with the chance that it does, if that is known.
         A door beside a mirror can be in one mask with it, and makes one hole with it."""
         seen = self._seen
         beyond = self._proposed
@@ -126,7 +126,9 @@ class SurfaceUpdate:
             chances = self._store.classifier(evidence)
             if chances.at_first_sight < states.LIKELY:
                 self.refused |= mask
-            yield mask, chances.barrier
+            is_unproven = self._surface.is_confirmed and not states.is_supported(evidence, True)
+            is_undecided = is_unproven and chances.barrier > states.LIKELY
+            yield mask, None if is_undecided else chances.barrier
 
     def _measure(self, region: Array) -> tuple[Evidence, Twins | None]:
         """The evidence of a region, and the twins of what is seen in it."""
@@ -138,7 +140,7 @@ class SurfaceUpdate:
     def _add_symmetry(self, evidence: Evidence, region: Array) -> Twins:
         seen = self._seen
         coarse = seen.view.coarse
-        pixels = sample_of(region & seen.through, cues.SAMPLES)
+        pixels = sample_of(region & seen.through, cues.SAMPLES, self._store.views)
         to_world = self._pose.matrix
         readings = transformed(coarse.rays(pixels) * coarse.metres.take(pixels)[:, None], to_world)
         twins = Twins.of(

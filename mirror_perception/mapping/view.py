@@ -155,13 +155,14 @@ def shifted(image: Array, step: tuple[int, int]) -> Array:
     return result
 
 
-def sample_of(selection: Array, most: int) -> Array:
-    """The flat indices of some of its pixels, evenly spread."""
+def sample_of(selection: Array, most: int, turn: int = 0) -> Array:
+    """The flat indices of some of its pixels, evenly spread. Each `turn` takes others."""
     pixels = np.flatnonzero(selection)
     if len(pixels) <= most:
         return pixels
     # Even steps would fall into a few columns.
-    return np.asarray(pixels[(np.arange(most) * _GOLDEN_RATIO % 1 * len(pixels)).astype(int)])
+    steps = np.arange(most) + turn * most
+    return np.asarray(pixels[(steps * _GOLDEN_RATIO % 1 * len(pixels)).astype(int)])
 
 
 def _sampled(image: Array, camera: Camera) -> Array:

@@ -22,9 +22,10 @@ def surface():
     return surface
 
 
-def show(surface, chances, times=1, is_detected=True, cues=()):
+def show(surface, chances, times=1, is_detected=True, cues=(), has_edge=True):
     view = Evidence()
     view.add(Cue.ON_PLANE, 0)
+    view.add(Cue.LOWER_EDGE, has_edge)
     for cue in cues:
         view.add(cue, 1)
     for _ in range(times):
@@ -41,6 +42,11 @@ def test_a_likely_detection_is_solid_at_once_but_only_a_sure_one_is_confirmed(su
 def test_a_hole_is_not_solid_before_symmetry_has_confirmed_it(surface):
     assert show(surface, MIRROR, times=10, is_detected=False) == "candidate"
     assert show(surface, MIRROR, is_detected=False, cues=[Cue.TWINS_IN_ROOM]) == "confirmed"
+
+
+def test_what_could_be_a_doorway_needs_symmetry_however_sure_the_classifier_is(surface):
+    assert show(surface, MIRROR, times=10, has_edge=False) == "tentative"
+    assert show(surface, MIRROR, cues=[Cue.TWINS_IN_ROOM], has_edge=False) == "confirmed"
 
 
 def test_a_doorway_is_never_solid_however_often_it_is_detected(surface):
