@@ -82,7 +82,7 @@ def _finding(surface: Surface) -> Finding | None:
     if not surface.has_plane or surface.grid.area < _SMALLEST or surface.evidence.views < 1:
         return None
     if surface.chances.reflector > states.LIKELY and not surface.is_confirmed:
-        reason = "it may be a mirror, but the depth does not prove it"
+        reason = "the depth passes through it, as it would at a window, and does not prove a mirror"
         return Finding(surface, Verdict.DOUBTFUL, reason)
     if surface.is_confirmed or states.is_seen_as_glass(surface):
         reason = "the network sees glass here, and the depth passes through it"

@@ -112,7 +112,8 @@ def test_the_level_frame_of_a_tilting_head_goes_out_with_each_scan(start):
     with start() as robot:
         client, head = robot.client, rigid((0, 0.3, 0), (0, 0, 1)) @ OPTICAL
         client.listen(TFMessage, "tf", "tf", 50)
-        robot.until_map("confirmed", mount=head)
+        # Tilted so, the mirror ends at the floor and has no symmetry, so it is not confirmed.
+        robot.until_map("tentative", mount=head)
         scan = client.ask(robot.messages(mount=head))["scan"]
 
         def placed():
