@@ -39,19 +39,20 @@ class Chances(NamedTuple):
     @property
     def barrier(self) -> float:
         """From 0 to 1: the case for a mirror or glass, with each mistake weighed by its cost."""
-        barrier = self.mirror + self.glass
-        return barrier / (barrier + self.opening + _HARMLESS * self.solid)
+        return self._case_for(self.mirror + self.glass, _HARMLESS * self.solid)
 
     @property
     def at_first_sight(self) -> float:
         """The same for as long as a network marks it."""
-        barrier = self.mirror + self.glass
-        return barrier / (barrier + self.opening + _HARMLESS_AND_BRIEF * self.solid)
+        return self._case_for(self.mirror + self.glass, _HARMLESS_AND_BRIEF * self.solid)
 
     @property
     def reflector(self) -> float:
         """The same for a mirror alone."""
-        return self.mirror / (self.mirror + self.opening + _HARMLESS * (self.solid + self.glass))
+        return self._case_for(self.mirror, _HARMLESS * (self.solid + self.glass))
+
+    def _case_for(self, chance: float, lesser_costs: float) -> float:
+        return chance / (chance + self.opening + lesser_costs)
 
 
 class ClassifierWeights(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@ passes at a glance, and all of the room at once."""
 
 import numpy as np
 
+from mirror_perception.core.arrays import Array
 from mirror_perception.core.mirror import Kind, SurfaceState
 from mirror_perception.core.pose import transformed
 from mirror_perception.mapping import cues, sensor_model, states
@@ -19,17 +20,18 @@ _FARTHEST = 4.0
 
 def update_from_scan(store: SurfaceStore, scan: Scan) -> None:
     store.keyframes.add_scan(scan)
+    echoes = transformed(scan.echoes, scan.pose.matrix)
     index = store.index(scan.pose.frame, unlisted=True)
     for surface in index.near(scan.pose.position, _FARTHEST):
         if surface.has_plane and not surface.is_declared and surface in store:
-            _update(store, surface, scan)
+            _update(store, surface, scan.pose.position, echoes)
 
 
-def _update(store: SurfaceStore, surface: Surface, scan: Scan) -> None:
-    eye = flattened(scan.pose.position, surface.pose)
+def _update(store: SurfaceStore, surface: Surface, lidar: Array, echoes: Array) -> None:
+    """The lidar's position and its (N, 3) echoes are in the world."""
+    eye = flattened(lidar, surface.pose)
     if eye[2] <= 0:
         return
-    echoes = transformed(scan.echoes, scan.pose.matrix)
     local = flattened(echoes, surface.pose)
     is_through = local[:, 2] < 0
     rays = local[is_through] - eye
@@ -40,7 +42,7 @@ def _update(store: SurfaceStore, surface: Surface, scan: Scan) -> None:
     if not (labels == GLASS).any():
         return
     readings = echoes[is_through][labels == GLASS]
-    twins = Twins.of(readings, scan.pose.position, surface.pose, store.keyframes)
+    twins = Twins.of(readings, lidar, surface.pose, store.keyframes)
 
     latest = Evidence()
     cues.add_twins(latest, twins, Cue.TWINS_IN_SCAN, Cue.MISSING_IN_SCAN)

@@ -82,7 +82,8 @@ class SurfaceUpdate:
         if surface.is_confirmed:
             usable &= seen.is_sharp
         region = usable & (seen.glass | self._proposed) & ~beyond
-        if not self._own and not growth and cues.quality_of(seen, region) < _LEAST_QUALITY:
+        quality = cues.quality_of(seen, region)
+        if not self._own and not growth and quality < _LEAST_QUALITY:
             return
 
         state = surface.state
@@ -97,9 +98,9 @@ class SurfaceUpdate:
         sensor_model.add_view(seen, marked, usable & ~beyond, level, spared=self._proposed)
         for mask, chance in growth:
             sensor_model.add_growth(seen, mask & usable, chance)
-        latest, twins = self._measure(region)
+        latest, twins = self._measure(region, quality)
         if twins is not None and surface.is_confirmed and surface.kind is Kind.MIRROR:
-            sensor_model.add_twins(surface, twins, cues.quality_of(seen, region))
+            sensor_model.add_twins(surface, twins, quality)
         states.weigh(surface, latest, self.is_detected, self._store.classifier)
         self.judgements.append(Judgement(seen, region, latest, surface.evidence))
         self._record(region)
@@ -120,7 +121,7 @@ class SurfaceUpdate:
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), None)
         for number in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] > _SMALLEST_GROWTH):
             mask = dilated(labels == number, 2) & beyond
-            evidence = self._measure(mask)[0]
+            evidence = self._measure(mask, cues.quality_of(seen, mask))[0]
             evidence.add(Cue.ADJOINS_MIRROR, self._surface.is_confirmed)
             self.judgements.append(Judgement(seen, mask, evidence, evidence))
             chances = self._store.classifier(evidence)
@@ -130,12 +131,12 @@ class SurfaceUpdate:
             is_undecided = is_unproven and chances.barrier > states.LIKELY
             yield mask, None if is_undecided else chances.barrier
 
-    def _measure(self, region: Array) -> tuple[Evidence, Twins | None]:
+    def _measure(self, region: Array, quality: float) -> tuple[Evidence, Twins | None]:
         """The evidence of a region, and the twins of what is seen in it."""
         seen = self._seen
         evidence = cues.measure(seen, region, self._own, self._found)
         twins = self._add_symmetry(evidence, region) if self._surface.has_plane else None
-        return evidence.scaled(cues.quality_of(seen, region)), twins
+        return evidence.scaled(quality), twins
 
     def _add_symmetry(self, evidence: Evidence, region: Array) -> Twins:
         seen = self._seen
